@@ -1,0 +1,66 @@
+"""Running means and daily statistics of hourly values, with their completeness rules."""
+
+import math
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+CAPTURE = 0.75  # 18 of 24 hours, 6 of 8
+HOURS_A_DAY_NEEDS = 18
+
+
+def hour_grid(start: datetime, end: datetime) -> pd.DatetimeIndex:
+    """Return the starts, in UTC, of the whole hours from `start` to `end`."""
+    hours = max(0, int((end - start).total_seconds() // 3600))
+    return pd.date_range(start, periods=hours, freq="h", unit="us").tz_convert("UTC")
+
+
+def local_days(hours: pd.DatetimeIndex, timezone: str) -> pd.DatetimeIndex:
+    """Return the local day of each hour, as a date without a zone."""
+    return hours.tz_convert(timezone).tz_localize(None).normalize()
+
+
+def running_mean(hourly: pd.DataFrame, hours: int) -> pd.DataFrame:
+    """Return the mean of each hour and those before it, where 75 % of them have a value."""
+    return hourly.rolling(hours, min_periods=math.ceil(CAPTURE * hours)).mean()
+
+
+def daily_statistics(
+    hourly: pd.DataFrame, timezone: str, *, direction: bool = False
+) -> dict[str, pd.DataFrame]:
+    """Return `mean`, `max_1h`, `max_8h` and `hours`, each as local days by stations.
+
+    `hourly` has a row for every hour and a column for each station. A statistic needs 18 values.
+    An 8-hour mean belongs to the day in which it ends. With `direction`, the values are compass
+    degrees: the mean is that of unit vectors, and there are no maxima.
+    """
+    days = local_days(hourly.index, timezone)
+    firsts = np.flatnonzero(np.r_[True, days[1:] != days[:-1]])
+    values = hourly.to_numpy(float)
+
+    def count(of: NDArray[np.float64]) -> NDArray[np.int64]:
+        return np.add.reduceat(~np.isnan(of), firsts, dtype=np.int64)
+
+    def mean(of: NDArray[np.float64]) -> NDArray[np.float64]:
+        total = np.add.reduceat(np.nan_to_num(of), firsts)
+        return np.where(hours >= HOURS_A_DAY_NEEDS, total / np.maximum(hours, 1), np.nan)
+
+    def highest(of: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.where(count(of) >= HOURS_A_DAY_NEEDS, np.fmax.reduceat(of, firsts), np.nan)
+
+    hours = count(values)
+    if direction:
+        east, north = mean(np.sin(np.radians(values))), mean(np.cos(np.radians(values)))
+        bearing = np.degrees(np.arctan2(east, north)).round(9) % 360
+        nothing = np.full(hours.shape, np.nan)
+        statistics = [np.where(np.hypot(east, north) > 1e-9, bearing, np.nan), nothing, nothing]
+    else:
+        statistics = [mean(values), highest(values), highest(running_mean(hourly, 8).to_numpy())]
+    return {
+        name: pd.DataFrame(table, index=days[firsts], columns=hourly.columns)
+        for name, table in zip(
+            ("mean", "max_1h", "max_8h", "hours"), (*statistics, hours), strict=True
+        )
+    }
