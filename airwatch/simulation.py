@@ -146,7 +146,7 @@ class SimulatedNetwork:
         return np.random.default_rng([self.seed, 0]).uniform(-reach, reach, (self.size, 2))
 
     def _roadside(self) -> NDArray[np.bool_]:
-        return np.arange(self.size) % 4 == 1
+        return np.asarray(np.arange(self.size) % 4 == 1)
 
     def _patchy(self, hours: pd.DatetimeIndex, stream: int) -> Array:
         """Return a field that varies smoothly over about ten kilometres and half a day."""

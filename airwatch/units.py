@@ -18,7 +18,7 @@ _LINEAR: dict[str, dict[str, tuple[float, float]]] = {
     "m/s": {"m/s": (1, 0), "km/h": (1 / 3.6, 0), "mph": (0.44704, 0), "kn": (1852 / 3600, 0)},
     "°": {"°": (1, 0)},
 }
-_PARTS_PER_BILLION = {"ppb": 1, "ppm": 1000}
+_PARTS_PER_BILLION: dict[str, float] = {"ppb": 1, "ppm": 1000}
 
 # Other spellings, as `_fold` leaves them.
 _SPELLINGS = {
@@ -45,7 +45,7 @@ def _fold(text: str) -> str:
 
 _UNITS = {
     _fold(spelling): unit
-    for units in (*_LINEAR.values(), _PARTS_PER_BILLION)
+    for units in (*map(list, _LINEAR.values()), list(_PARTS_PER_BILLION))
     for unit in units
     for spelling in (unit, *_SPELLINGS.get(unit, "").split())
 }
