@@ -3,3 +3,11 @@
 
 class AirwatchError(Exception):
     """A problem the user can mend. Its message names the cause and the remedy, and no secret."""
+
+
+class StoreError(AirwatchError):
+    """The database cannot be used, so a run cannot go on."""
+
+
+class TooLittleHistory(AirwatchError):
+    """A model needs more days than the network has."""
