@@ -1,0 +1,8 @@
+"""Air-quality indices, as dated data."""
+
+from airwatch.standards.countries import CountryDefaults, country_defaults
+from airwatch.standards.edition import Category
+from airwatch.standards.files import load_index
+from airwatch.standards.index import Index, Rating
+
+__all__ = ["Category", "CountryDefaults", "Index", "Rating", "country_defaults", "load_index"]

@@ -1,0 +1,47 @@
+"""What a new workspace assumes from where it is."""
+
+import tomllib
+from dataclasses import dataclass
+from importlib.resources import files
+
+from airwatch.errors import AirwatchError
+
+
+@dataclass(frozen=True)
+class CountryDefaults:
+    """`known` is False where we have no tables for the country, and `index` is a stand-in."""
+
+    country: str | None
+    index: str
+    ppb_temperature: float
+    known: bool
+
+
+def country_defaults(timezone: str, country: str | None = None) -> CountryDefaults:
+    """Return the defaults of a country (ISO 3166 code), which is the time zone's unless given."""
+    data = tomllib.loads(files(__package__).joinpath("countries.toml").read_text("utf-8"))
+    if country is None:
+        code = data["zones"].get(timezone) or _country_of(timezone)
+    else:
+        code = country.strip().upper()
+        if code not in {row[0] for row in _tzdata("iso3166.tab")}:
+            raise AirwatchError(
+                f"{country!r} is not a country code. Give its two ISO letters, as in US, GB or CN."
+            )
+    return CountryDefaults(
+        country=code,
+        index=data["indices"].get(code, data["default_index"]),
+        ppb_temperature=20.0 if code in data["ppb_at_20_degrees"] else 25.0,
+        known=code in data["indices"],
+    )
+
+
+def _country_of(timezone: str) -> str | None:
+    countries = {row[2]: row[0] for row in _tzdata("zone.tab")}
+    aliases = {row[2]: row[1] for row in _tzdata("tzdata.zi") if row[0] == "L"}
+    return countries.get(timezone) or countries.get(aliases.get(timezone, ""))
+
+
+def _tzdata(name: str) -> list[list[str]]:
+    lines = files("tzdata.zoneinfo").joinpath(name).read_text("utf-8").splitlines()
+    return [line.split() for line in lines if line.strip() and not line.startswith("#")]

@@ -1,0 +1,107 @@
+"""One edition of an air-quality index, applied to concentrations in µg/m³."""
+
+from bisect import bisect_left
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from airwatch.errors import AirwatchError
+from airwatch.standards.edition import Category, Edition
+from airwatch.standards.scale import Scale
+
+
+@dataclass(frozen=True)
+class Rating:
+    """An index value, with the pollutants that set it where the standard names them.
+
+    With `off_scale`, a concentration lay past the end of its table, so `index` is a lower bound.
+    """
+
+    index: int
+    category: Category
+    pollutants: tuple[str, ...]
+    off_scale: bool
+
+    @property
+    def pollutant(self) -> str | None:
+        return next(iter(self.pollutants), None)
+
+
+class Index:
+    """An index in one edition. Tables in ppb or ppm are read at `ppb_temperature` (°C)."""
+
+    def __init__(self, scheme: str, edition: Edition, ppb_temperature: float) -> None:
+        self.scheme = scheme
+        self.edition = edition
+        self.title = edition.title
+        self.categories = edition.categories
+        self.alert_level = edition.alert_level
+        self.pollutants = tuple(edition.pollutants)
+        self._scales = {}
+        for name, table in edition.tables.items():
+            parameter, hours = name.removesuffix("h").split("_")
+            self._scales[parameter, int(hours)] = Scale(parameter, table, edition, ppb_temperature)
+
+    def category(self, level: int) -> Category:
+        if not 1 <= level <= len(self.categories):
+            raise AirwatchError(
+                f"The {self.title} has no level {level}. Use 1 to {len(self.categories)}."
+            )
+        return self.categories[level - 1]
+
+    def hours(self, parameter: str) -> int:
+        """Return the averaging time on which a pollutant's current level is judged."""
+        return self.edition.pollutants[parameter].hours
+
+    def statistic(self, parameter: str) -> str:
+        """Return the daily statistic that the daily index uses: mean, max_8h or max_1h."""
+        return self.edition.pollutants[parameter].statistic
+
+    def has_table(self, parameter: str, hours: int) -> bool:
+        return (parameter, hours) in self._scales
+
+    def levels(self, parameter: str, values: ArrayLike, hours: int) -> NDArray[np.int64]:
+        """Return the level of each mean over `hours` (µg/m³): 0 for NaN, or below the table."""
+        return self._scale(parameter, hours).levels(values)
+
+    def threshold(self, parameter: str, level: int, hours: int) -> float:
+        """Return the lowest concentration in a level (µg/m³), or inf if the table has none."""
+        return self._scale(parameter, hours).threshold(level)
+
+    def evaluate(self, concentrations: Mapping[tuple[str, int], float]) -> Rating | None:
+        """Rate the air by its largest sub-index, or return None if no value gives one.
+
+        The keys are a parameter and the hours it was averaged over; the values are in µg/m³.
+        """
+        found = {
+            key: sub_index
+            for key, value in concentrations.items()
+            if (sub_index := self._scale(*key).sub_index(value)) is not None
+        }
+        off_scale = {key for key in found if self._scales[key].is_off_scale(concentrations[key])}
+        deferred = {
+            key for key in off_scale if (key[0], self._scales[key].table.defers_to_hours) in found
+        }
+        found = {key: sub_index for key, sub_index in found.items() if key not in deferred}
+        if not found:
+            return None
+        index = max(found.values())
+        worst = {key for key, sub_index in found.items() if sub_index == index}
+        named_above = self.edition.name_pollutant_above
+        named = {name for name, _ in worst} if named_above is None or index > named_above else ()
+        return Rating(
+            index=index,
+            category=self.categories[bisect_left(self.edition.tops, index)],
+            pollutants=tuple(name for name in self.pollutants if name in named),
+            off_scale=bool(worst & off_scale),
+        )
+
+    def _scale(self, parameter: str, hours: int) -> Scale:
+        if not self.has_table(parameter, hours):
+            tables = ", ".join(f"{name} over {length} h" for name, length in self._scales)
+            raise AirwatchError(
+                f"The {self.title} has no table for {parameter} over {hours} h. It has {tables}."
+            )
+        return self._scales[parameter, hours]
