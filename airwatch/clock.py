@@ -55,3 +55,16 @@ def parse_time(text: str, timezone: str) -> datetime:
 
 def show_time(instant: datetime, timezone: str) -> str:
     return f"{instant.astimezone(ZoneInfo(timezone)):%Y-%m-%d %H:%M}"
+
+
+def parse_period(
+    first: str | None, last: str | None, timezone: str
+) -> tuple[datetime | None, datetime | None]:
+    """Return the UTC start and end of a run of local days. The `last` day is included."""
+    start = parse_time(first, timezone) if first else None
+    end = (
+        day_start(local_day(parse_time(last, timezone), timezone) + DAY, timezone) if last else None
+    )
+    if start and end and start >= end:
+        raise AirwatchError(f"The period ends ({last}) before it starts ({first}). Swap the dates.")
+    return start, end

@@ -5,8 +5,8 @@ from datetime import datetime
 
 import pandas as pd
 
-from airwatch.averages import daily_statistics, local_days
-from airwatch.clock import local_day
+from airwatch.averages import daily_statistics, hour_grid, local_days
+from airwatch.clock import day_start, local_day
 from airwatch.parameters import POLLUTANTS, STATISTICS
 
 
@@ -40,8 +40,23 @@ class History:
         return pd.Timestamp(local_day(self.as_of, self.timezone))
 
     @property
+    def hours(self) -> pd.DatetimeIndex:
+        """The hours that the hourly tables cover, or that the days cover if there are none."""
+        for table in self.hourly.values():
+            return table.index
+        first = next((tables["mean"].index[0] for tables in self.daily.values()), self.today)
+        return hour_grid(day_start(first.date(), self.timezone), self.as_of)
+
+    @property
     def pollutants(self) -> list[str]:
         return [name for name in POLLUTANTS if name in self.daily]
+
+    def reporting(self, parameter: str, days: int = 3) -> set[str]:
+        """Return the stations that have a value of a parameter today or in the last `days`."""
+        tables = [self.daily[parameter]["mean"].iloc[-days:]] if parameter in self.daily else []
+        if parameter in self.hourly:
+            tables.append(self.hourly[parameter].iloc[-24 * days :])
+        return {station for table in tables for station in table.columns[table.notna().any()]}
 
     @classmethod
     def from_hourly(

@@ -1,0 +1,1 @@
+"""The database: its lock, its format and all SQL."""

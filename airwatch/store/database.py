@@ -1,0 +1,121 @@
+"""The one door to the database file: a short-lived lock round each transaction."""
+
+import re
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import filelock
+from duckdb import DuckDBPyConnection as Connection
+
+from airwatch.errors import AirwatchError, StoreError
+from airwatch.store import schema
+
+LOCK_SECONDS = 120.0  # for another airwatch process, which will let go soon
+OUTSIDER_SECONDS = 10.0  # for a notebook, which may never
+SETTINGS: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "storage_compatibility_version": "v1.4.0",  # so that users' older DuckDB clients can read it
+}
+
+
+class Database:
+    """A workspace's DuckDB file. Never nest `read` and `write`, and keep slow work outside them."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """Yield a connection whose changes are committed together, or not at all."""
+        with self._lock(), self._connect(read_only=False) as con:
+            con.begin()
+            schema.migrate(con, self.path)
+            yield con
+            con.commit()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with self._lock():
+            if self.path.exists():
+                with self._connect(read_only=True) as con:
+                    if schema.is_current(con, self.path):
+                        yield con
+                        return
+        with self.write():
+            pass
+        with self.read() as con:
+            yield con
+
+    def copy_to(self, target: "Database") -> None:
+        # Copying a file that this process has open would drop DuckDB's own lock on it.
+        with self._lock():
+            for suffix in ("", ".wal"):
+                if (file := Path(f"{self.path}{suffix}")).exists():
+                    shutil.copyfile(file, f"{target.path}{suffix}")
+
+    def adopt(self, timezone: str, ppb_temperature: float) -> None:
+        """Record the settings that stored values depend on, unless that would falsify them."""
+        wanted = {
+            "timezone": (timezone, "true"),
+            "ppb_temperature": (f"{ppb_temperature:g}", "raw_unit IN ('ppb', 'ppm')"),
+        }
+        with self.write() as con:
+            for key, (value, affected) in wanted.items():
+                stored = schema.setting(con, key)
+                if stored == value:
+                    continue
+                query = f"FROM store.measurements WHERE {affected} LIMIT 1"
+                if stored and con.execute(query).fetchall():
+                    raise AirwatchError(
+                        f"The readings were stored with {key} {stored}, but airwatch.toml says "
+                        f"{value}. Set it back, or import the data into a new workspace."
+                    )
+                schema.save_setting(con, key, value)
+
+    @contextmanager
+    def _lock(self) -> Iterator[None]:
+        try:
+            lock = filelock.FileLock(f"{self.path}.lock").acquire(LOCK_SECONDS, poll_interval=0.02)
+        except filelock.Timeout:
+            raise StoreError(
+                f"{self.path} is locked: another airwatch command has been using it for over "
+                f"{LOCK_SECONDS:g} seconds. Try again when that has finished."
+            ) from None
+        with lock:
+            yield
+
+    @contextmanager
+    def _connect(self, *, read_only: bool) -> Iterator[Connection]:
+        with self._open(read_only) as con:
+            con.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+            try:
+                yield con
+            except (duckdb.IOException, duckdb.FatalException) as error:
+                raise StoreError(f"{self.path} could not be used: {first_line(error)}") from None
+
+    def _open(self, read_only: bool) -> Connection:
+        deadline = time.monotonic() + OUTSIDER_SECONDS
+        while True:
+            try:
+                return duckdb.connect(self.path, read_only=read_only, config=SETTINGS)
+            except duckdb.Error as error:
+                if not (isinstance(error, duckdb.ConnectionException) or " lock " in str(error)):
+                    raise StoreError(
+                        f"{self.path} could not be opened: {first_line(error)}"
+                    ) from None
+                if time.monotonic() > deadline:
+                    holder = re.search(r"PID \d+", str(error))
+                    raise StoreError(
+                        f"{self.path} is locked by {holder[0] if holder else 'this program'}. "
+                        "Close the notebook or client that has it open, and try again."
+                    ) from None
+                time.sleep(0.2)
+
+
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]

@@ -1,0 +1,66 @@
+"""Recorded events, and the flags that faults put on readings."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from duckdb import DuckDBPyConnection as Connection
+
+from airwatch.clock import Moment
+from airwatch.events import Event
+from airwatch.store.schema import records
+from airwatch.store.speaking import PRECEDENCE
+
+
+def load(con: Connection, moment: Moment, since: datetime) -> list[Event]:
+    """Return the events known at a moment that were not over and settled before `since`."""
+    rows = records(
+        con,
+        """SELECT * EXCLUDE (rehearsal) FROM store.events
+        WHERE rehearsal = $rehearsal AND started <= $as_of
+            AND (ended IS NULL OR ended >= $since OR NOT settled) ORDER BY started, id""",
+        vars(moment) | {"since": since},
+    )
+    return [Event(stations=tuple(row.pop("stations")), **row) for row in rows]
+
+
+def save(con: Connection, events: Iterable[Event], moment: Moment) -> None:
+    rows = [vars(event) | {"stations": list(event.stations)} for event in events]
+    if rows:
+        con.execute("DELETE FROM store.events WHERE id IN ?", [[row["id"] or 0 for row in rows]])
+        con.execute(
+            """INSERT INTO store.events BY NAME
+            SELECT * REPLACE (coalesce(id, nextval('store.event_ids')) AS id), ? AS rehearsal
+            FROM (SELECT unnest(?, max_depth := 2))""",
+            [moment.rehearsal, rows],
+        )
+
+
+def forget_hindsight(con: Connection, as_of: datetime) -> None:
+    """Drop what rehearsals of a later time concluded about events that had begun by `as_of`."""
+    hindsight = "FROM store.events WHERE rehearsal AND started <= $1 AND seen > $1"
+    con.execute(
+        f"""DELETE FROM store.outbox
+        WHERE rehearsal AND list_has_any(events, (SELECT list(id) {hindsight}))""",
+        [as_of],
+    )
+    con.execute(f"DELETE {hindsight}", [as_of])
+
+
+def flag_fault(con: Connection, fault: Event, as_of: datetime) -> None:
+    """Mark the hours of a fault suspect, on the instrument that spoke for the station."""
+    con.execute(
+        f"""INSERT INTO store.flags SELECT series, start, minutes, 'suspect', $reason, $as_of FROM (
+            FROM store.measurements JOIN store.series USING (series)
+            WHERE station = $station AND parameter = $parameter AND minutes = 60
+                AND flag <> 'invalid' AND start >= $started AND start < $ended
+            QUALIFY row_number() OVER (PARTITION BY start ORDER BY {PRECEDENCE}) = 1
+        ) ANTI JOIN store.flags USING (series, start, minutes)""",
+        {
+            "station": fault.station,
+            "parameter": fault.parameter,
+            "started": fault.started,
+            "ended": fault.ended or as_of,
+            "reason": fault.detail,
+            "as_of": as_of,
+        },
+    )

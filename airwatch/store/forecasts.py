@@ -1,0 +1,53 @@
+"""Issued forecasts, and the kind of day each station had."""
+
+import pandas as pd
+from duckdb import DuckDBPyConnection as Connection
+
+from airwatch.clock import Moment
+
+
+def save(con: Connection, forecasts: pd.DataFrame, moment: Moment) -> None:
+    """Store one issue. Its hour identifies it, so a repeated run replaces it."""
+    con.register("issue", forecasts)
+    con.execute(
+        """DELETE FROM store.forecasts WHERE issued = $as_of AND rehearsal = $rehearsal
+        AND (parameter, statistic) IN (SELECT parameter, statistic FROM issue)""",
+        vars(moment),
+    )
+    con.execute(
+        """INSERT INTO store.forecasts BY NAME
+        SELECT station, parameter, statistic, day, lead, model, forecast, lower, upper,
+            $as_of AS issued, $rehearsal AS rehearsal FROM issue""",
+        vars(moment),
+    )
+
+
+def latest(con: Connection, moment: Moment) -> pd.DataFrame:
+    """Return the newest issue of the last day as of a moment, which may be empty."""
+    return con.execute(
+        """FROM store.forecasts
+        WHERE rehearsal = $rehearsal AND issued <= $as_of AND issued > $as_of - INTERVAL 1 DAY
+        QUALIFY issued = max(issued) OVER () ORDER BY parameter, statistic, station, lead""",
+        vars(moment),
+    ).df()
+
+
+def save_regimes(con: Connection, labels: pd.DataFrame, moment: Moment) -> None:
+    """Store the `regime`, `node`, `unusual` and `cluster` of each `station` and `day`."""
+    con.register("labels", labels)
+    con.execute(
+        """MERGE INTO store.regimes
+        USING (SELECT station, day::DATE AS day, regime, node, unusual, cluster, ? AS rehearsal
+            FROM labels) USING (station, day, rehearsal)
+        WHEN MATCHED THEN UPDATE WHEN NOT MATCHED THEN INSERT""",
+        [moment.rehearsal],
+    )
+
+
+def latest_regimes(con: Connection, moment: Moment, today: pd.Timestamp) -> pd.DataFrame:
+    """Return the labels of the newest labelled day in the week before `today`."""
+    return con.execute(
+        """FROM store.regimes WHERE rehearsal = $rehearsal AND day < $today AND day >= $today - 7
+        QUALIFY day = max(day) OVER () ORDER BY station""",
+        {"rehearsal": moment.rehearsal, "today": today.date()},
+    ).df()

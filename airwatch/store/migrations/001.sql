@@ -1,0 +1,180 @@
+-- Tables live in the schema `store`. Users read the views of views.sql.
+
+CREATE TABLE store.stations (
+    station VARCHAR PRIMARY KEY,
+    name VARCHAR,
+    latitude DOUBLE,
+    longitude DOUBLE,
+    altitude DOUBLE,
+    site_type VARCHAR,
+    area VARCHAR,
+    simulated BOOLEAN NOT NULL DEFAULT false
+);
+
+CREATE TABLE store.series (
+    series INTEGER NOT NULL,
+    station VARCHAR NOT NULL,
+    instrument VARCHAR NOT NULL,
+    parameter VARCHAR NOT NULL,
+    low_cost BOOLEAN NOT NULL
+);
+
+-- `arrived` is the second clock: when we learnt of a value, not when it was measured.
+CREATE TABLE store.batches (
+    batch INTEGER NOT NULL,
+    source VARCHAR NOT NULL,
+    name VARCHAR NOT NULL,
+    arrived TIMESTAMPTZ NOT NULL,
+    added BIGINT NOT NULL,
+    revised BIGINT NOT NULL,
+    unchanged BIGINT NOT NULL,
+    quarantined BIGINT NOT NULL,
+    flagged BIGINT NOT NULL
+);
+
+-- Current hours and days. The key is (series, start, minutes). It is not declared, because its
+-- index would take twenty times the space of the data; the merge keeps it unique.
+CREATE TABLE store.measurements (
+    series INTEGER NOT NULL,
+    start TIMESTAMPTZ NOT NULL,
+    minutes SMALLINT NOT NULL,
+    samples SMALLINT NOT NULL,
+    value DOUBLE NOT NULL,
+    raw_value DOUBLE NOT NULL,
+    raw_unit VARCHAR NOT NULL,
+    ratified BOOLEAN NOT NULL,
+    flag VARCHAR NOT NULL,
+    reason VARCHAR,
+    batch INTEGER NOT NULL
+);
+
+-- Current readings finer than an hour.
+CREATE TABLE store.samples AS FROM store.measurements;
+
+-- Earlier values of both, with the batch that replaced each.
+CREATE TABLE store.superseded AS SELECT *, 0 AS superseded_by FROM store.measurements;
+
+-- What the fault checks decided, and when. Validation's flags are on the reading itself.
+CREATE TABLE store.flags (
+    series INTEGER NOT NULL,
+    start TIMESTAMPTZ NOT NULL,
+    minutes SMALLINT NOT NULL,
+    flag VARCHAR NOT NULL,
+    reason VARCHAR NOT NULL,
+    decided TIMESTAMPTZ NOT NULL
+);
+
+CREATE TABLE store.quarantine (
+    source VARCHAR NOT NULL,
+    line BIGINT,
+    "row" VARCHAR NOT NULL,
+    reason VARCHAR NOT NULL,
+    batch INTEGER NOT NULL
+);
+
+CREATE TABLE store.daily (
+    station VARCHAR NOT NULL,
+    parameter VARCHAR NOT NULL,
+    day DATE NOT NULL,
+    mean DOUBLE,
+    max_1h DOUBLE,
+    max_8h DOUBLE,
+    hours SMALLINT NOT NULL
+);
+
+CREATE TABLE store.watermarks (
+    source VARCHAR NOT NULL,
+    key VARCHAR NOT NULL,
+    mark VARCHAR NOT NULL,
+    rehearsal BOOLEAN NOT NULL,
+    PRIMARY KEY (source, key, rehearsal)
+);
+
+CREATE TABLE store.models (
+    name VARCHAR NOT NULL,
+    version INTEGER NOT NULL,
+    method VARCHAR NOT NULL,
+    action VARCHAR NOT NULL,
+    reason VARCHAR NOT NULL,
+    trained TIMESTAMPTZ NOT NULL,
+    created TIMESTAMPTZ NOT NULL,
+    data_from DATE,
+    data_to DATE,
+    days INTEGER NOT NULL,
+    scores JSON NOT NULL,
+    state BLOB,
+    rehearsal BOOLEAN NOT NULL
+);
+
+CREATE TABLE store.forecasts (
+    station VARCHAR NOT NULL,
+    parameter VARCHAR NOT NULL,
+    statistic VARCHAR NOT NULL,
+    issued TIMESTAMPTZ NOT NULL,
+    day DATE NOT NULL,
+    lead SMALLINT NOT NULL,
+    model VARCHAR NOT NULL,
+    forecast DOUBLE NOT NULL,
+    lower DOUBLE NOT NULL,
+    upper DOUBLE NOT NULL,
+    rehearsal BOOLEAN NOT NULL
+);
+
+CREATE TABLE store.regimes (
+    station VARCHAR NOT NULL,
+    day DATE NOT NULL,
+    regime VARCHAR,
+    node INTEGER,
+    unusual BOOLEAN,
+    cluster VARCHAR,
+    rehearsal BOOLEAN NOT NULL
+);
+
+CREATE SEQUENCE store.event_ids;
+CREATE TABLE store.events (
+    id INTEGER NOT NULL,
+    kind VARCHAR NOT NULL,
+    station VARCHAR,
+    parameter VARCHAR,
+    started TIMESTAMPTZ NOT NULL,
+    ended TIMESTAMPTZ,
+    detail VARCHAR NOT NULL,
+    level SMALLINT NOT NULL,
+    stations VARCHAR[] NOT NULL,
+    detected TIMESTAMPTZ NOT NULL,
+    seen TIMESTAMPTZ NOT NULL,
+    told SMALLINT NOT NULL,
+    settled BOOLEAN NOT NULL,
+    rehearsal BOOLEAN NOT NULL
+);
+
+-- One row a message and destination. `reached` lists the recipients who already have it.
+CREATE SEQUENCE store.outbox_ids;
+CREATE TABLE store.outbox (
+    id INTEGER NOT NULL DEFAULT nextval('store.outbox_ids'),
+    created TIMESTAMPTZ NOT NULL,
+    rule VARCHAR NOT NULL,
+    change VARCHAR NOT NULL,
+    subject VARCHAR NOT NULL,
+    body VARCHAR NOT NULL,
+    level SMALLINT NOT NULL,
+    events INTEGER[] NOT NULL,
+    destination VARCHAR,
+    status VARCHAR NOT NULL,
+    attempts INTEGER NOT NULL DEFAULT 0,
+    reached VARCHAR[] NOT NULL DEFAULT [],
+    error VARCHAR,
+    rehearsal BOOLEAN NOT NULL
+);
+
+-- `reviewed` is the end of the newest reading that the run checked for events.
+CREATE TABLE store.runs (
+    flow VARCHAR NOT NULL,
+    as_of TIMESTAMPTZ NOT NULL,
+    rehearsal BOOLEAN NOT NULL,
+    finished TIMESTAMPTZ NOT NULL,
+    status VARCHAR NOT NULL,
+    problems VARCHAR[] NOT NULL,
+    reviewed TIMESTAMPTZ,
+    PRIMARY KEY (flow, as_of, rehearsal)
+);

@@ -1,0 +1,95 @@
+"""Quick answers for the terminal. Nothing here needs pandas."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import duckdb
+from duckdb import DuckDBPyConnection as Connection
+
+from airwatch.errors import AirwatchError
+from airwatch.store.database import Database, first_line
+from airwatch.store.schema import timezone
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
+
+
+STATUS = """
+WITH last_run AS (FROM runs ORDER BY finished DESC LIMIT 1)
+SELECT item, value FROM (VALUES
+    ('Time zone', current_setting('TimeZone')),
+    ('Stations', (SELECT count(*) || if(bool_or(simulated), ' (simulated)', '') FROM stations)),
+    ('Readings', (SELECT format('{:,}', count(*)) FROM store.measurements)),
+    ('Newest reading', (
+        SELECT strftime(max(start + to_minutes(minutes)), '%Y-%m-%d %H:%M') FROM store.measurements
+        WHERE start >= (SELECT max(day) - 2 FROM daily WHERE day <= current_date)
+            AND start < now())),
+    ('Quarantined rows', (SELECT format('{:,}', count(*)) FROM quarantine)),
+    ('Last run', (
+        SELECT format('{} as of {}{}: {}', flow, strftime(as_of, '%Y-%m-%d %H:%M'),
+            if(rehearsal, ' (rehearsal)', ''), status) FROM last_run)),
+    ('Problems', (SELECT array_to_string(problems, chr(10)) FROM last_run)),
+    ('Open events', (
+        SELECT string_agg(n || ' ' || kind, ', ' ORDER BY kind) FROM (
+            SELECT kind, count(*) AS n FROM events
+            WHERE ended IS NULL AND NOT rehearsal GROUP BY kind))),
+    ('Alerts waiting', (SELECT count(*)::VARCHAR FROM alerts WHERE status = 'pending'))
+) AS status(item, given), (SELECT coalesce(nullif(given, ''), 'none') AS value)
+"""
+
+STATIONS = """
+SELECT station, name, latitude, longitude, site_type, area, parameters, first_day, last_day
+FROM stations LEFT JOIN (
+    SELECT station, string_agg(DISTINCT parameter, ' ' ORDER BY parameter) AS parameters,
+        min(day) AS first_day, max(day) AS last_day
+    FROM daily GROUP BY station
+) USING (station) ORDER BY station
+"""
+
+# A live forecast comes before any rehearsed one.
+FORECASTS = """
+SELECT station, parameter, statistic, day, lead, round(forecast, 1) AS forecast,
+    round(lower, 1) AS lower, round(upper, 1) AS upper, model, issued, rehearsal
+FROM forecasts SEMI JOIN (
+    SELECT issued, rehearsal FROM forecasts ORDER BY rehearsal, issued DESC LIMIT 1
+) USING (issued, rehearsal)
+WHERE station = coalesce($station, station) AND parameter = coalesce($parameter, parameter)
+ORDER BY station, parameter, statistic, lead
+"""
+
+EVENTS = """
+SELECT kind, station, parameter, started, ended, detail, rehearsal FROM events
+WHERE kind = coalesce($kind, kind) AND (ended IS NULL OR NOT $open)
+    AND coalesce(ended > $start::TIMESTAMPTZ, true) AND coalesce(started < $end::TIMESTAMPTZ, true)
+ORDER BY started, id
+"""
+
+ALERTS = """
+SELECT created, rule, change, subject, destination, status, error, body FROM alerts
+WHERE coalesce(created >= $start::TIMESTAMPTZ, true) AND coalesce(created < $end::TIMESTAMPTZ, true)
+ORDER BY created, id
+"""
+
+
+@contextmanager
+def local(database: Database) -> Iterator[Connection]:
+    """Yield a read-only connection in which times and dates are the workspace's."""
+    with database.read() as con:
+        con.execute("SET TimeZone = ?", [timezone(con)])
+        yield con
+
+
+def ask(con: Connection, query: str, **parameters: object) -> Table:
+    try:
+        result = con.execute(query, parameters or None)
+        if result is None:
+            raise AirwatchError('The query is empty. Try "FROM readings LIMIT 5".')
+        return Table([column[0] for column in result.description or ()], result.fetchall())
+    except duckdb.Error as error:
+        cause = " ".join(str(error).partition("\n\nLINE")[0].split()) or first_line(error)
+        raise AirwatchError(f"The query failed. {cause}") from None

@@ -1,0 +1,44 @@
+"""Which instrument speaks for a station, and the hourly table that follows from it.
+
+For each interval it is the first with a usable value: reference monitors before low-cost sensors,
+and then in the order of their names.
+"""
+
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+from duckdb import DuckDBPyConnection as Connection
+
+from airwatch.averages import hour_grid
+
+PRECEDENCE = "low_cost, instrument"
+
+
+def all_series(con: Connection) -> pd.DataFrame:
+    """Return `series`, `parameter` and `station`, a station's instruments in their precedence."""
+    query = "SELECT series, parameter, station FROM store.series ORDER BY parameter, station, "
+    return con.execute(query + PRECEDENCE).df()
+
+
+def hourly_table(
+    con: Connection, series: pd.DataFrame, start: datetime, end: datetime
+) -> pd.DataFrame:
+    """Return hours by (parameter, station), from rows of `all_series` in their order."""
+    hours = hour_grid(start, end)
+    con.register("wanted", pd.DataFrame({"series": series["series"], "slot": range(len(series))}))
+    found = con.execute(
+        """SELECT ((epoch_us(start) - epoch_us($start)) // 3600000000)::INTEGER AS hour,
+            slot::INTEGER AS slot, value
+        FROM store.measurements JOIN wanted USING (series)
+        WHERE start >= $start AND start <= $last AND minutes = 60 AND flag <> 'invalid'""",
+        {"start": start, "last": start + pd.Timedelta(hours=len(hours) - 1).to_pytimedelta()},
+    ).fetchnumpy()
+    values = np.full((len(series), len(hours)), np.nan)
+    values[found["slot"], found["hour"]] = found["value"]
+
+    columns = pd.MultiIndex.from_frame(series[["parameter", "station"]])
+    stands_in = columns.duplicated()
+    for slot in np.flatnonzero(stands_in)[::-1]:
+        np.copyto(values[slot - 1], values[slot], where=np.isnan(values[slot - 1]))
+    return pd.DataFrame(values[~stands_in].T, hours, columns[~stands_in], copy=False)

@@ -1,0 +1,62 @@
+"""A workspace: the folder that holds one network's settings, database and reports."""
+
+import os
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from airwatch.errors import AirwatchError
+from airwatch.store.database import Database
+
+if TYPE_CHECKING:
+    from airwatch.config import Config
+    from airwatch.standards import Index
+
+CONFIG = "airwatch.toml"
+
+
+class Workspace:
+    """The workspace in `root`, else in AIRWATCH_WORKSPACE, else in the current folder.
+
+    With `scratch`, the database and reports live there instead, as they do for a dry run.
+    """
+
+    def __init__(self, root: Path | str | None = None, scratch: Path | None = None) -> None:
+        self.root = Path(root or os.environ.get("AIRWATCH_WORKSPACE") or ".").expanduser().resolve()
+        if not (self.root / CONFIG).is_file():
+            raise AirwatchError(
+                f"{self.root} is not a workspace: it has no {CONFIG}. "
+                "Choose one with -w DIR, or start one with `airwatch init DIR --timezone ZONE`."
+            )
+        self.database = Database((scratch or self.root) / "airwatch.duckdb")
+        self.reports = (scratch or self.root) / "reports"
+
+    @cached_property
+    def config(self) -> "Config":
+        from airwatch.config import read_config  # quick queries do without pydantic
+
+        return read_config(self.root / CONFIG)
+
+    def index(self, on: date) -> "Index":
+        """Return the edition of the workspace's air-quality index in force on a date."""
+        from airwatch.standards import load_index
+
+        config = self.config
+        return load_index(config.index, on, self.root / "standards", config.ppb_temperature)
+
+    def secrets(self) -> dict[str, str]:
+        """Return the workspace's .env, overridden by the environment."""
+        from dotenv import dotenv_values
+
+        saved = dotenv_values(self.root / ".env", encoding="utf-8-sig", interpolate=False)
+        return {name: value for name, value in {**saved, **os.environ}.items() if value}
+
+    def prepare(self) -> None:
+        """Make sure that the settings are valid and that the database exists and fits them."""
+        levels = len(self.index(date.max).categories)
+        if (self.config.alerts.level or 0) > levels:
+            raise AirwatchError(
+                f"Correct {self.root / CONFIG}: alerts.level: the index has only {levels} levels."
+            )
+        self.database.adopt(self.config.timezone, self.config.ppb_temperature)

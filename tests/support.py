@@ -1,0 +1,86 @@
+"""Small networks and workspaces for tests."""
+
+import json
+import subprocess
+import sys
+from datetime import UTC, datetime
+
+import numpy as np
+import pandas as pd
+
+from airwatch.clock import DAY, Moment
+from airwatch.history import History
+from airwatch.simulation import SimulatedNetwork
+from airwatch.sources.batch import Batch
+from airwatch.steps.ingest import Ingest
+from airwatch.steps.run import Run
+from airwatch.store.schema import records
+from airwatch.workspace import Workspace
+
+NOON = datetime(2025, 3, 10, 12, tzinfo=UTC)
+
+
+def airwatch(*arguments, status=0, **options):
+    """Run the command in a process of its own."""
+    command = [sys.executable, "-m", "airwatch", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=400, **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def sql(workspace, query):
+    with workspace.database.read() as con:
+        return con.execute(query).fetchall()
+
+
+def rows(workspace, query):
+    with workspace.database.read() as con:
+        return records(con, query)
+
+
+def configure(workspace, text):
+    """Append to the config, and return the workspace as a new command would see it."""
+    with (workspace.root / "airwatch.toml").open("a") as config:
+        config.write(f"\n{text}\n")
+    return Workspace(workspace.root)
+
+
+def destination(name, url, **settings):
+    lines = [
+        f"{key} = {json.dumps(v)}" for key, v in {"name": name, "url": url, **settings}.items()
+    ]
+    return "\n".join(["[[destinations]]", *lines])
+
+
+def readings(values, start="2025-01-01T00:00Z", minutes=60, **columns):
+    """Return consecutive readings of one series. None leaves a gap."""
+    starts = pd.date_range(start, periods=len(values), freq=f"{minutes}min").tz_convert("UTC")
+    defaults = {"station": "A", "parameter": "pm25", "raw_unit": "µg/m³"}
+    frame = pd.DataFrame(
+        {"start": starts, "minutes": minutes, "raw_value": np.array(values, float)}
+    )
+    return frame.assign(**defaults | columns).dropna(subset="raw_value")
+
+
+def store(workspace, *frames):
+    return Ingest(workspace)([Batch("test", pd.concat(frames))], "test", "test").counts
+
+
+def live_run(workspace, as_of, rehearsal=False):
+    return Run("daily", workspace, Moment(as_of, rehearsal))
+
+
+def simulated(days=60, as_of=NOON, planted=False, **network):
+    city = SimulatedNetwork(planted_at=as_of if planted else None, **network)
+    hourly = city.hourly(as_of.replace(hour=0) - days * DAY, as_of)
+    return History.from_hourly(hourly, city.stations(), "UTC", as_of)
+
+
+def history_of(parameter="pm25", **stations):
+    """Return the history of stations whose hourly values start on 1 January 2025."""
+    table = pd.DataFrame(stations, dtype=float)
+    table.index = pd.date_range("2025-01-01", periods=len(table), freq="h", tz="UTC")
+    places = pd.DataFrame(np.nan, table.columns, ["latitude", "longitude"])
+    as_of = table.index[-1].to_pydatetime() + DAY / 24
+    return History.from_hourly({parameter: table}, places, "UTC", as_of)
