@@ -1,0 +1,1 @@
+"""Great Expectations suites, as JSON. A workspace adds its own in a folder of this name."""

@@ -1,0 +1,1 @@
+"""Whether readings can be trusted: validation, faults, silence and drift."""

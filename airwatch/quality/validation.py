@@ -1,0 +1,129 @@
+"""Checking a batch against Great Expectations suites. Values are flagged, never dropped."""
+
+import json
+import threading
+from collections.abc import Iterator
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import great_expectations as gx
+import numpy as np
+import pandas as pd
+from great_expectations.data_context.types.base import ProgressBarsConfig
+from great_expectations.expectations.expectation import Expectation
+from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
+
+from airwatch.errors import AirwatchError
+from airwatch.parameters import PARAMETERS
+
+KEY = ["station", "instrument", "start", "minutes"]
+FLAGS = ("ok", "suspect", "invalid")
+FLAG_OF_SEVERITY = {"info": 0, "warning": 1, "critical": 2}
+
+_ONE_AT_A_TIME = threading.Lock()  # Great Expectations keeps a process-wide current context
+
+
+def load_expectations(folder: Path | None = None) -> list[Expectation]:
+    """Read the built-in suites and a workspace's, whose files replace ours of the same name."""
+    suites = {file.name: file for file in files("expectations").iterdir()}
+    suites |= {file.name: file for file in (folder.glob("*.json") if folder else ())}
+    expectations = []
+    for name in sorted(name for name in suites if name.endswith(".json")):
+        try:
+            # One by one, because a suite would drop a misspelt expectation in silence.
+            for entry in json.loads(suites[name].read_text("utf-8-sig"))["expectations"]:
+                expectation = ExpectationConfiguration(**entry).to_domain_obj()
+                if unknown := set(_columns(expectation)) - {*PARAMETERS, *KEY}:
+                    raise ValueError(f"there is no column {min(unknown)!r}")
+                expectations.append(expectation)
+        except Exception as error:  # the library raises many kinds
+            cause = " ".join(str(error).split())
+            raise AirwatchError(f"Correct the suite {suites[name]}: {cause[:200]}") from None
+    return expectations
+
+
+def validate(readings: pd.DataFrame, expectations: list[Expectation]) -> pd.DataFrame:
+    """Return the readings with a `flag` and its `reason`.
+
+    Expectations see one row per station, instrument and interval, and a column per parameter in
+    its stored unit. A value that fails a critical one is invalid, and one that fails a warning is
+    suspect. A critical expectation of the batch as a whole, such as of a mean, refuses the batch.
+    """
+    table, row = _widen(readings)
+    severity = np.zeros(len(readings), np.int8)
+    reason = np.full(len(readings), -1, np.int16)
+    reasons: dict[str, int] = {}
+    for expectation, result in _failures(table, expectations):
+        flag = FLAG_OF_SEVERITY[expectation.severity.value]
+        text = _describe(expectation)
+        if "unexpected_index_list" not in result:
+            if FLAGS[flag] == "invalid":
+                raise AirwatchError(f"{text}, so nothing was stored. Correct it, or the suite.")
+            result = {"unexpected_index_list": table.index}
+        failed = np.zeros(len(table), bool)
+        failed[result["unexpected_index_list"]] = True
+        named = [column for column in _columns(expectation) if column in PARAMETERS]
+        worse = failed[row] & readings["parameter"].isin(named or PARAMETERS) & (severity < flag)
+        severity[worse] = flag
+        reason[worse] = reasons.setdefault(text, len(reasons))
+    return readings.assign(
+        flag=pd.Categorical.from_codes(severity, FLAGS),
+        reason=pd.Categorical.from_codes(reason, pd.Index(list(reasons), dtype=str)),
+    )
+
+
+def _widen(readings: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+    """Return the wide table, and the row of it that holds each reading."""
+    row = readings.groupby(KEY, observed=True, sort=False).ngroup().to_numpy()
+    column, parameters = pd.factorize(readings["parameter"])
+    cell = row * len(parameters) + column
+    if np.bincount(cell).max() > 1:  # a repeated reading must be checked too, in a row of its own
+        repeat = pd.Series(cell).groupby(cell).cumcount().to_numpy()
+        row = pd.factorize(repeat * len(readings) + row)[0]
+    values = np.full((len(parameters), row.max() + 1), np.nan)
+    values[column, row] = readings["value"]
+    example = np.empty(values.shape[1], int)
+    example[row] = np.arange(len(row))
+    keys = readings[KEY].iloc[example].reset_index(drop=True)
+    return keys.assign(**dict(zip(parameters, values, strict=True))), row
+
+
+def _failures(
+    table: pd.DataFrame, expectations: list[Expectation]
+) -> Iterator[tuple[Expectation, dict[str, Any]]]:
+    relevant = [each for each in expectations if set(_columns(each)) <= set(table)]
+    with _ONE_AT_A_TIME:
+        context = gx.get_context(mode="ephemeral")
+        context.variables.progress_bars = ProgressBarsConfig(globally=False)
+        asset = context.data_sources.add_pandas("airwatch").add_dataframe_asset("readings")
+        batch = asset.add_batch_definition_whole_dataframe("batch").get_batch({"dataframe": table})
+        suite = gx.ExpectationSuite("readings", relevant)
+        # Listing every bad row is slow, so it is asked only of expectations that failed.
+        for brief in batch.validate(suite, result_format="BOOLEAN_ONLY").results:
+            if not brief.success:
+                result = batch.validate(brief.expectation, result_format="COMPLETE").result
+                if not result:
+                    raise AirwatchError(
+                        f"{brief.expectation.expectation_type} could not be run, so nothing was "
+                        "stored. Correct its arguments in the workspace's expectations folder."
+                    )
+                yield brief.expectation, result
+
+
+def _columns(expectation: Expectation) -> list[str]:
+    arguments = expectation.configuration.kwargs
+    names = [arguments[key] for key in ("column", "column_A", "column_B") if key in arguments]
+    return names + list(arguments.get("column_list", ()))
+
+
+def _describe(expectation: Expectation) -> str:
+    arguments = expectation.configuration.kwargs
+    wanted = expectation.description or expectation.expectation_type.replace("_", " ")
+    limits = [
+        f"{word} {arguments[key]:g}" if isinstance(arguments[key], float) else ""
+        for key, word in (("min_value", "from"), ("max_value", "up to"))
+        if key in arguments
+    ]
+    columns = " and ".join(_columns(expectation)) or "The batch"
+    return " ".join(f'{columns} fails "{wanted}" {" ".join(limits)}'.split())

@@ -1,0 +1,1 @@
+"""Where the trouble is: neighbours, regional episodes and local hotspots."""

@@ -1,0 +1,101 @@
+"""Regional episodes: bad air that a station's neighbours confirm."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from airwatch.averages import local_days, running_mean
+from airwatch.events import Event, Review
+from airwatch.history import History
+from airwatch.parameters import label
+from airwatch.spatial.neighbours import among, nearest
+from airwatch.spells import instant, spells
+from airwatch.standards import Index
+
+CLEARS_AT = 0.8  # of the level that opens an episode, so that hovering round it is one episode
+GROUP = 5  # a station and its four nearest
+
+
+def current_levels(history: History, parameter: str, index: Index) -> pd.DataFrame:
+    """Return hours by stations of the running mean on which the index judges a pollutant.
+
+    At a station that reports only days, each hour holds its day's value.
+    """
+    means = history.daily[parameter]["mean"]
+    levels = means.reindex(local_days(history.hours, history.timezone)).set_axis(history.hours)
+    if (hourly := history.hourly.get(parameter)) is not None:
+        running = running_mean(hourly, index.hours(parameter)).where(hourly.notna())
+        levels = pd.concat([running, levels.drop(columns=hourly.columns)], axis=1)
+    return levels
+
+
+def averaging(hours: int) -> str:
+    return "hourly mean" if hours == 1 else f"{hours}-hour mean"
+
+
+def find_episodes(history: History, index: Index, level: int) -> Review:
+    """Find the spells in which most stations of some neighbourhood reach an index level."""
+    review = Review("episode")
+    for parameter in history.pollutants:
+        if parameter not in index.pollutants:
+            continue
+        levels = current_levels(history, parameter, index).dropna(axis=1, how="all")
+        if levels.empty:
+            continue
+        groups = np.c_[np.arange(levels.shape[1]), nearest(levels, history.stations, GROUP - 1)]
+        regional = among(levels, groups, lower=True).max(axis=1)
+        # A station that is the only one left reporting has to speak for the region.
+        alone = levels.notna().rolling(24, min_periods=1).max().sum(axis=1) == 1
+        regional = regional.where(~alone, levels.max(axis=1))
+        review.found.extend(_episodes(levels, regional, parameter, index, level, history.timezone))
+        if regional.iloc[-72:].notna().any():
+            review.checked.add((None, parameter))
+    return review
+
+
+def _episodes(
+    levels: pd.DataFrame, regional: pd.Series, parameter: str, index: Index, level: int, zone: str
+) -> Iterator[Event]:
+    hours = index.hours(parameter)
+    threshold = index.threshold(parameter, level, hours)
+    opens = index.levels(parameter, regional.to_numpy(), hours) >= level
+    above = index.levels(parameter, levels.to_numpy(), hours) >= level
+    reporting = levels.notna().to_numpy()
+    clean = (regional < CLEARS_AT * threshold).to_numpy()
+    calm_hours = max(3, 24 - hours)  # an ozone episode does not end every night
+
+    after = 0
+    for _, first, last in spells(opens):
+        if first < after:
+            continue
+        # The all-clear must come from the stations that were affected.
+        affected = above[first:last].any(axis=0)
+        proven = clean & (reporting[:, affected].mean(axis=1) >= 0.5)
+        known = np.flatnonzero(proven | (regional >= CLEARS_AT * threshold).to_numpy())
+        known = known[known >= last]
+        calm = next(spells(proven[known], calm_hours), None)
+        after = int(known[calm[1]]) if calm else len(levels)
+
+        stations = levels.columns[above[first:after].any(axis=0)]
+        peak = regional.iloc[first:after].max()
+        worst = index.category(int(index.levels(parameter, peak, hours)))
+        yield Event(
+            kind="episode",
+            station=None,
+            parameter=parameter,
+            started=instant(levels.index, first, zone),
+            ended=instant(levels.index, after, zone) if calm else None,
+            detail=f"{label(parameter)} reached {peak:.0f} µg/m³ across the area "
+            f"({averaging(hours)}, {worst.name}), and {threshold:.0f} µg/m³ or more at "
+            f"{len(stations)} of {levels.shape[1]} stations."
+            + ("" if calm else _trend(regional.dropna())),
+            level=worst.level,
+            stations=tuple(stations),
+        )
+
+
+def _trend(regional: pd.Series) -> str:
+    now, before = regional.iloc[-1], regional.iloc[-7:].iloc[0]
+    trend = "rising" if now > 1.05 * before else "falling" if now < 0.95 * before else "steady"
+    return f" It is now {now:.0f} and {trend}."

@@ -1,0 +1,64 @@
+"""Each station's neighbours, and what they read."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+NEIGHBOURS = 5
+
+
+def nearest(
+    table: pd.DataFrame, stations: pd.DataFrame, count: int = NEIGHBOURS
+) -> NDArray[np.intp]:
+    """Return, for each column of a time-by-station table, the columns of its neighbours.
+
+    They are the nearest on the globe. For a station without coordinates they are those whose
+    readings follow its own most closely.
+    """
+    count = min(count, table.shape[1] - 1)
+    found = np.empty((table.shape[1], count), np.intp)
+    if not count:
+        return found
+    places = stations.reindex(table.columns)[["latitude", "longitude"]].to_numpy(float)
+    located = np.isfinite(places).all(axis=1)
+    located &= located.sum() > count
+    if located.any():
+        latitude, longitude = np.radians(places[located]).T
+        ring = np.cos(latitude)
+        points = np.c_[ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]
+        near = KDTree(points).query(points, count + 1)[1]
+        # Co-located stations tie, so a station is not always first in its own list.
+        others_first = np.argsort(near == np.arange(len(near))[:, None], axis=1, kind="stable")
+        found[located] = np.flatnonzero(located)[np.take_along_axis(near, others_first, 1)[:, :-1]]
+    if not located.all():
+        ranks = (table.rank(pct=True) - 0.5).fillna(0).to_numpy()
+        likeness = ranks[:, ~located].T @ ranks
+        likeness[np.arange(len(likeness)), np.flatnonzero(~located)] = -np.inf
+        found[~located] = np.argsort(-likeness, axis=1, kind="stable")[:, :count]
+    return found
+
+
+def among(
+    table: pd.DataFrame, groups: NDArray[np.intp], quantile: float = 0.5, *, lower: bool = False
+) -> pd.DataFrame:
+    """Return a quantile of the values in each column's group, at each time.
+
+    It needs two values, unless the group has one member. With `lower`, it is never interpolated
+    upwards: the median of two is the smaller, so that one high station cannot raise it.
+    """
+    if not groups.shape[1]:
+        return table * np.nan
+    values = np.sort(table.to_numpy()[:, groups], axis=2)  # NaN sorts last
+    count = np.isfinite(values).sum(axis=2, keepdims=True)
+    position = quantile * np.maximum(count - 1, 0)
+    below = np.take_along_axis(values, np.floor(position).astype(int), 2)
+    above = below if lower else np.take_along_axis(values, np.ceil(position).astype(int), 2)
+    result = np.where(count >= min(2, groups.shape[1]), (below + above) / 2, np.nan)
+    return pd.DataFrame(result[..., 0], table.index, table.columns)
+
+
+def on_log_scale(table: pd.DataFrame) -> tuple[pd.DataFrame, float]:
+    """Return log(value + offset) and the offset, which keeps noise near zero from looking large."""
+    offset = max(float(table.median().median()) / 2, 1.0)
+    return np.log(table.clip(lower=0) + offset), offset

@@ -1,0 +1,48 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+from scipy.stats import wasserstein_distance
+
+from airwatch.quality.drift import drift_ratio, find_drift, window_scores
+from tests.support import simulated
+
+
+def daily_means_of_ar1(seed):
+    """Hourly AR(1) with phi 0.95 and unit variance, on which Evidently's default always fires."""
+    noise = np.random.default_rng(seed).normal(0, np.sqrt(1 - 0.95**2), 24 * 400)
+    return pd.Series(lfilter([1], [1, -0.95], noise).reshape(-1, 24).mean(axis=1))
+
+
+def test_window_scores_are_normed_wasserstein_distances():
+    reference = np.random.default_rng(1).gamma(2, size=90)
+    expected = [wasserstein_distance(reference, reference[n : n + 14]) for n in range(77)]
+    assert window_scores(reference) == pytest.approx(np.array(expected) / reference.std())
+
+
+def test_autocorrelation_is_not_drift():
+    assert np.mean([drift_ratio(daily_means_of_ar1(seed)) >= 1 for seed in range(100)]) <= 0.02
+
+
+def test_a_real_shift_is_drift():
+    shift = 2 * (np.arange(400) >= 386)
+    assert all(drift_ratio(daily_means_of_ar1(seed) + shift) >= 1 for seed in range(10))
+
+
+def test_too_little_history_is_not_called_steady():
+    review = find_drift(simulated(days=40))
+    assert not review.found
+    assert not review.checked
+
+
+def test_the_planted_drift_is_found_and_the_episode_is_not_drift():
+    [event] = find_drift(simulated(days=450, planted=True)).found
+    assert (event.station, event.parameter) == ("sim-07", "no2")
+
+
+def test_a_whole_network_that_leaves_its_season_is_one_event():
+    history = simulated(days=450)
+    history.daily["so2"]["mean"].iloc[-28:] *= 3
+    [event] = find_drift(history).found
+    assert (event.station, event.parameter) == (None, "so2")
+    assert (history.as_of - event.started).days == 28
