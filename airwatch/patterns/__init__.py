@@ -1,0 +1,6 @@
+"""The kinds of day that a network has."""
+
+from airwatch.patterns.clusters import Clusters
+from airwatch.patterns.regimes import Regimes
+
+__all__ = ["Clusters", "Regimes"]

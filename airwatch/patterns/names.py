@@ -1,0 +1,43 @@
+"""Names for kinds of day, in words that mean the same after retraining."""
+
+from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from airwatch.parameters import label
+from airwatch.patterns.arrays import Array
+
+# In standard deviations of the network's own log concentrations.
+MARKED, EXTREME = 0.5, 1.25
+MOST_LISTED = 3
+
+
+def name_day(scores: Array, pollutants: list[str]) -> str:
+    """Name a scaled day by its high pollutants or, if it has none, by how low they are."""
+    high, low = scores >= MARKED, scores <= -MARKED
+    if high.any():
+        degree = "very high" if scores[high].mean() >= EXTREME else "high"
+        return f"{degree} {_those(high, pollutants)}"
+    if scores.mean() <= -MARKED:
+        return "very clean" if scores.mean() <= -EXTREME else "clean"
+    if low.any():
+        return f"low {_those(low, pollutants)}"
+    return "typical"
+
+
+def distinct_names(centres: Array, pollutants: list[str]) -> list[str]:
+    """Return the name of each centre, or nothing if two of them would share one."""
+    names = [name_day(centre, pollutants) for centre in centres]
+    return names if len(set(names)) == len(names) else []
+
+
+def _those(marked: NDArray[np.bool_], pollutants: list[str]) -> str:
+    if marked.sum() <= MOST_LISTED:
+        return _listed(marked, pollutants)
+    return "in all pollutants" if marked.all() else f"in all but {_listed(~marked, pollutants)}"
+
+
+def _listed(marked: NDArray[np.bool_], pollutants: list[str]) -> str:
+    *others, last = map(label, compress(pollutants, marked))
+    return f"{', '.join(others)} and {last}" if others else last

@@ -1,0 +1,105 @@
+"""A self-organising map that trains in batches, updates online and tolerates missing values."""
+
+from typing import Self
+
+import numpy as np
+from minisom import MiniSom
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+
+from airwatch.patterns.arrays import Array, Labels, distances, means, nearest, remoteness, totals
+
+ORDERING_STEPS, ORDERING_ROWS = 24, 4096
+SETTLING_STEPS = 4
+MAX_RATE = 0.5
+
+
+class SelfOrganisingMap(BaseEstimator):  # type: ignore[misc]
+    """Kohonen's map on a square grid, held by MiniSom as `map_`. Inputs should be scaled.
+
+    A missing value plays no part in matching its row or in moving the map.
+
+    Parameters
+    ----------
+    side
+        Nodes along each side. They are numbered row by row.
+    sigma
+        The final width of the Gaussian neighbourhood, in nodes.
+    """
+
+    def __init__(self, side: int = 8, sigma: float = 0.7, random_state: int = 0) -> None:
+        self.side = side
+        self.sigma = sigma
+        self.random_state = random_state
+
+    @classmethod
+    def from_weights(cls, weights: Array) -> Self:
+        """Return the map whose weights, as side by side by inputs, are given."""
+        som = cls(side=len(weights))
+        som._hold(weights)
+        return som
+
+    @property
+    def codebook_(self) -> Array:
+        """Nodes by inputs: a view of MiniSom's weights."""
+        return np.asarray(self.map_.get_weights()).reshape(self.side**2, -1)
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Order the map on samples while its neighbourhood narrows, then settle it on all rows."""
+        rows = np.asarray(X, float)
+        random = np.random.default_rng(self.random_state)
+        self._hold(np.zeros((self.side, self.side, rows.shape[1])))
+        if rows.shape[1] > 1:
+            self.map_.pca_weights_init(np.nan_to_num(rows))
+        else:
+            self.map_.random_weights_init(np.nan_to_num(rows))
+        for sigma in np.geomspace(self.side / 2, self.sigma, ORDERING_STEPS):
+            some = random.choice(len(rows), min(len(rows), ORDERING_ROWS), replace=False)
+            self._batch_step(rows[some], sigma)
+        for _ in range(SETTLING_STEPS):
+            self._batch_step(rows, self.sigma)
+        return self
+
+    def partial_fit(self, X: ArrayLike, y: None = None, share: float = 0.01) -> Self:
+        """Learn rows one by one with MiniSom, so that together they weigh about `share`."""
+        rows = np.asarray(X, float)
+        # A row moves only the nodes near its match, so those must move further.
+        rate = share / len(rows) / self._neighbourhood(self.sigma).mean()
+        self._hold(self.map_.get_weights(), min(rate, MAX_RATE))
+        for row in rows:
+            # Each node sees its own weight where the row has a gap, and so no difference there.
+            filled = np.where(np.isnan(row), self.map_.get_weights(), row)
+            self.map_.update(filled, self.map_.winner(filled), 0, 1)
+        return self
+
+    def predict(self, X: ArrayLike) -> Labels:
+        """Return the best-matching node of each row."""
+        return nearest(np.asarray(X, float), self.codebook_)
+
+    def quantisation_error(self, X: ArrayLike) -> float:
+        """Return the mean distance from a row to its node."""
+        return float(distances(np.asarray(X, float), self.codebook_).mean())
+
+    def topographic_error(self, X: ArrayLike) -> float:
+        """Return the share of rows whose two best nodes do not touch, even at a corner."""
+        far = remoteness(np.asarray(X, float), self.codebook_)
+        best, second = np.argpartition(far, 1, axis=1)[:, :2].T
+        return float(np.mean(self._grid_distances()[best, second] > 2))
+
+    def _hold(self, weights: Array, rate: float = MAX_RATE) -> None:
+        self.map_ = MiniSom(*weights.shape, self.sigma, rate, random_seed=self.random_state)
+        self.map_.get_weights()[:] = weights
+
+    def _batch_step(self, rows: Array, sigma: float) -> None:
+        """Move each node to the mean of the rows, weighted by how near to it they match."""
+        sums, counts = totals(rows, self.predict(rows), self.side**2)
+        near = self._neighbourhood(sigma)
+        self.codebook_[:] = means(near @ sums, near @ counts, self.codebook_)
+
+    def _neighbourhood(self, sigma: float) -> Array:
+        return np.exp(-self._grid_distances() / (2 * sigma**2))
+
+    def _grid_distances(self) -> Array:
+        """Return the squared distance on the grid between every two nodes."""
+        places = np.indices((self.side, self.side), float).reshape(2, -1, 1)
+        return np.asarray(((places - places.mT) ** 2).sum(axis=0))
