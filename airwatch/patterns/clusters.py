@@ -107,7 +107,8 @@ class Clusters(DayModel):
                 )
 
     def _label(self, rows: Array) -> dict[str, NDArray[Any]]:
-        return {"cluster": self.names[nearest(rows, self.day_types)]}
+        names, _ = self._name_days(rows, self.names[nearest(rows, self.day_types)])
+        return {"cluster": names}
 
     def _state(self) -> dict[str, NDArray[Any]]:
         mixtures = {f"mixture_{name}": mixture for name, mixture in self.mixtures.items()}

@@ -14,12 +14,14 @@ from airwatch.errors import TooLittleHistory
 from airwatch.history import History
 from airwatch.parameters import POLLUTANTS
 from airwatch.patterns.arrays import Array, State, distances, sample, stored
+from airwatch.patterns.names import name_day
 from airwatch.patterns.scaling import LogScaler
 
 DAYS_NEEDED = 30
 TRAINING_ROWS = 20_000
 UPDATE_ROWS = 2_000
 ROWS_A_POLLUTANT_KEEPS = 50
+LEAST_REACH = 1.0  # standard deviations: a model that fits closely must not call every day unusual
 # A pollutant is current with 5 days in the last 45, which one-in-six sampling still gives.
 CURRENT_DAYS, CURRENT_WINDOW = 5, 45
 
@@ -50,7 +52,8 @@ def current_pollutants(history: History, window: int = CURRENT_WINDOW) -> list[s
 class DayModel(ABC):
     """A model of station-days that is trained now and then, and updated in between.
 
-    `seen` counts the station-days that it stands for. Its scaler is fixed when it is trained.
+    `seen` counts the station-days that it stands for. Its scaler is fixed when it is trained, and
+    so is its `reach`: the distance from the nearest centre past which a day is unusual.
     """
 
     pollutants: list[str]
@@ -58,6 +61,7 @@ class DayModel(ABC):
     data_from: date
     data_to: date
     seen: int
+    reach: float = LEAST_REACH
 
     subject: ClassVar[str]
 
@@ -78,7 +82,11 @@ class DayModel(ABC):
         values = _training_sample(table.to_numpy())
         scaler = LogScaler().fit(values)
         model = cls(pollutants, scaler, days.min().date(), days.max().date(), len(table))
-        model._fit(scaler.transform(values))
+        rows = scaler.transform(values)
+        model._fit(rows)
+        # Tukey's far fence, which the wild days among the training rows cannot move.
+        lower, upper = np.quantile(distances(rows, model.centres), [0.25, 0.75])
+        model.reach = max(float(upper + 3 * (upper - lower)), LEAST_REACH)
         return model
 
     def update(self, history: History) -> Self:
@@ -114,6 +122,7 @@ class DayModel(ABC):
             "scaler": np.array([self.scaler.offset_, self.scaler.mean_, self.scaler.scale_]),
             "window": np.array([self.data_from, self.data_to], "datetime64[D]"),
             "seen": np.array(self.seen),
+            "reach": np.array(self.reach),
             "score_names": np.array(list(self.scores)),
             "scores": np.array(list(self.scores.values()), float),
         } | self._state()
@@ -130,10 +139,23 @@ class DayModel(ABC):
             raise ValueError("The stored pollutants or their scales are not usable.")
         first, last = stored(state, "window", "M", 2).astype("datetime64[D]").tolist()
         model = cls(pollutants, scaler, first, last, int(stored(state, "seen", "i")))
+        model.reach = float(stored(state, "reach", "f"))
         names, scores = stored(state, "score_names", "U", None), stored(state, "scores", "f", None)
         model.scores = dict(zip(names.tolist(), scores.tolist(), strict=True))
         model._restore(state)
         return model
+
+    def _name_days(
+        self, rows: Array, groups: NDArray[np.str_]
+    ) -> tuple[NDArray[np.object_], NDArray[np.bool_]]:
+        """Return each day's name, and whether it is unusual.
+
+        An unusual day is named by its own values: the group nearest to smoke can be "typical".
+        """
+        unusual = distances(rows, self.centres) > self.reach
+        names = groups.astype(object)
+        names[unusual] = [name_day(row, self.pollutants) for row in rows[unusual]]
+        return names, unusual
 
     @property
     @abstractmethod

@@ -15,6 +15,8 @@ MOST_LISTED = 3
 
 def name_day(scores: Array, pollutants: list[str]) -> str:
     """Name a scaled day by its high pollutants or, if it has none, by how low they are."""
+    measured = ~np.isnan(scores)
+    scores, pollutants = scores[measured], list(compress(pollutants, measured))
     high, low = scores >= MARKED, scores <= -MARKED
     if high.any():
         degree = "very high" if scores[high].mean() >= EXTREME else "high"

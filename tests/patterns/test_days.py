@@ -71,6 +71,13 @@ def test_an_update_learns_each_day_once_and_survives_storage(kind, planted, dail
     assert share_right(reloaded(new).label(history), kinds) > 0.98
 
 
+def test_a_day_far_from_every_group_is_named_for_itself(kind, planted, daily_history):
+    _, means = planted
+    model = kind.train(daily_history(**means))
+    means["pm25"][-1], means["o3"][-1], means["co"][-1] = 400, 30, 200
+    assert model.label(daily_history(**means)).iloc[-1, 2] == "very high PM2.5"
+
+
 def test_too_little_history_says_what_it_has_and_needs(kind, daily_history):
     with pytest.raises(TooLittleHistory, match=r"need 30 days.* has 29"):
         kind.train(daily_history(pm25=np.ones((29, 50))))

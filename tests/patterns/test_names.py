@@ -11,6 +11,7 @@ from airwatch.patterns.names import name_day
         ([-1, -1, -1, 0.2, -1], "clean"),
         ([-2, -2, -2, 0, -2], "very clean"),
         ([0, 0, 0, -1, 0], "low O3"),
+        ([np.nan, 1, np.nan, 0, 0], "high PM10"),
         ([0.6, 0, 0, -2, 0.9], "high PM2.5 and CO"),
         ([2, 2, 0, 1, 0], "very high PM2.5, PM10 and O3"),
         ([1, 1, 1, -1, 1.3], "high in all but O3"),
