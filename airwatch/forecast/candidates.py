@@ -12,6 +12,8 @@ from airwatch.forecast.svr import Expansion, PooledSVR
 
 State = dict[str, NDArray[Any]]
 
+REST = np.array([0, 0, 0, 0, 0, 0.5, 1])  # Monday to Sunday
+
 
 class Candidate(Protocol):
     @property
@@ -45,7 +47,11 @@ BASELINES = (PERSISTENCE, CLIMATOLOGY)
 
 @dataclass(frozen=True)
 class SupportVectors:
-    """One SVR for each lead, shared by all stations, on the square root of the concentration."""
+    """One SVR for each lead, shared by all stations.
+
+    It forecasts how far the root of the concentration departs from the root of the station's
+    level. So it serves stations that it never saw, and with no signal it gives the level.
+    """
 
     inputs: list[str]
     leads: list[Expansion]
@@ -54,21 +60,30 @@ class SupportVectors:
 
     @classmethod
     def fit(cls, cases: Cases, inputs: list[str]) -> "SupportVectors":
-        table = cases.inputs[inputs].to_numpy()
+        departures = (root(cases.observed) - root(cases.level)[:, None]) / cases.scale[:, None]
         leads, variances = [], []
-        for observed in cases.observed.T:
-            known = np.isfinite(observed)
-            rows, target = table[known], root(observed[known])
-            leads.append(PooledSVR().fit(rows, target).expansion_)
-            some = slice(None, None, 1 + len(target) // 2000)
-            variances.append(np.mean((target[some] - leads[-1].predict(rows[some])) ** 2))
+        for lead, departure in zip(LEADS, departures.T, strict=True):
+            known = np.isfinite(departure)
+            rows, target = _rows(cases, inputs, lead)[known], departure[known]
+            svr = PooledSVR()
+            # A day's stations say much the same, so the evidence is counted in days, not in rows.
+            # Later leads have less signal, and are held closer to the level.
+            caution = min(len(rows), svr.max_rows) / cases.day[known].nunique() * 2 ** (lead - 1)
+            svr.set_params(C=svr.C / caution, alpha=svr.alpha * caution).fit(rows, target)
+            some = slice(None, None, 1 + len(rows) // 2000)
+            leads.append(svr.expansion_)
+            variances.append(np.mean((target[some] - svr.predict(rows[some])) ** 2))
         return cls(inputs, leads, np.array(variances))
 
     def forecast(self, cases: Cases) -> Array:
-        table = cases.inputs.reindex(columns=self.inputs).to_numpy(float)
-        roots = np.column_stack([lead.predict(table) for lead in self.leads])
+        departures = [
+            expansion.predict(_rows(cases, self.inputs, lead))
+            for lead, expansion in zip(LEADS, self.leads, strict=True)
+        ]
+        scale = cases.scale[:, None]
+        roots = root(cases.level)[:, None] + scale * np.column_stack(departures)
         # The mean of a square is the square of the mean plus the variance.
-        return np.asarray(np.maximum(roots, 0) ** 2 + self.variances)
+        return np.asarray(np.maximum(roots, 0) ** 2 + scale**2 * self.variances)
 
     def state(self) -> State:
         state: State = {"inputs": np.array(self.inputs), "variances": self.variances}
@@ -83,9 +98,15 @@ class SupportVectors:
             Expansion(*(state[f"{field.name}_{lead}"] for field in fields(Expansion)))
             for lead in LEADS
         ]
-        if any(lead.centres.shape != (len(lead.weights), len(inputs)) for lead in leads):
+        if any(lead.centres.shape != (len(lead.weights), len(inputs) + 2) for lead in leads):
             raise ValueError("The stored SVR does not match its inputs.")
         return cls(inputs, leads, state["variances"])
+
+
+def _rows(cases: Cases, inputs: list[str], lead: int) -> Array:
+    """Return the named inputs, and whether yesterday and the forecast day are days of rest."""
+    weekdays = (cases.day.dayofweek.to_numpy()[:, None] + [-1, lead - 1]) % 7
+    return np.hstack([cases.inputs.reindex(columns=inputs).to_numpy(float), REST[weekdays]])
 
 
 def load(label: str, state: Mapping[str, NDArray[Any]]) -> Candidate:

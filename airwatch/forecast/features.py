@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from airwatch.averages import HOURS_A_DAY_NEEDS
 from airwatch.clock import DAY, HOUR
-from airwatch.forecast.feed import LEVEL_DAYS, stations_of, wall_clock
+from airwatch.forecast.feed import LEVEL_DAYS, wall_clock
 from airwatch.history import History
 
 Array = NDArray[np.float64]
@@ -17,10 +17,11 @@ Means = Callable[[pd.DataFrame, int], Array]
 
 LEADS = (1, 2, 3)
 SAMPLE = 100  # stations that stand for a larger network
-SPANS = (24, 6, 3, 1)  # hours before the end of the readings, longest first
+SPANS = (24, 6, 3, 1)  # hours before the end of the readings
 EVENING = 6  # hours over which a short change is taken
 TRACE = 0.1  # µg/m³, added to keep a ratio of near-zero concentrations in bounds
-WEATHER = ("temperature", "humidity", "dew_point", "pressure")
+SMALLEST_SHARE = 0.25  # below it, a station's swings are mostly its instrument's noise
+WEATHER = ("temperature", "humidity", "dew_point", "pressure", "wind_speed")
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,9 @@ class Cases:
     persistence
         The last complete day.
     level
-        The mean of the last 28 days. NaN where the station had no value in them.
+        The mean of the last 28 days.
+    scale
+        The size of the station's swings in `root` units, beside those of the network.
     observed
         Cases by leads: what then happened, or NaN.
     """
@@ -44,6 +47,7 @@ class Cases:
     inputs: pd.DataFrame
     persistence: Array
     level: Array
+    scale: Array
     observed: Array
 
     def __getitem__(self, rows: NDArray[np.bool_]) -> "Cases":
@@ -70,36 +74,41 @@ def cases(
 ) -> Cases:
     """Return the cases of some issue days, from readings up to `reach` hours into each."""
     view = _View(history, days, reach)
-    network = sample(stations_of(history, parameter, statistic))
+    network = sample(stations)
     daily = view.daily(parameter, statistic)
     own_days, all_days = daily.reindex(columns=stations), _mean(daily.reindex(columns=network))
     hourly = view.hourly(parameter)
     own_hours, all_hours = hourly.reindex(columns=stations), _mean(hourly.reindex(columns=network))
 
     # A station's share of the network lets the network stand in for it when it is new or silent.
-    share = _first(
-        _share(own_days, all_days, view.of_days, LEVEL_DAYS),
-        _share(own_hours, all_hours, view.of_hours, 24 * LEVEL_DAYS),
-    )
+    hour_share = _share(own_hours, all_hours, view.of_hours, 24 * LEVEL_DAYS)
+    share = _first(_share(own_days, all_days, view.of_days, LEVEL_DAYS), hour_share)
     has_values = np.isfinite(share) | (days == history.today)[:, None]
     share = _first(share, np.ones(1))
     usual = _first(view.of_days(all_days, LEVEL_DAYS), view.of_hours(all_hours, 24 * LEVEL_DAYS))
     level = np.where(has_values, share * usual, np.nan)
+    scale = np.sqrt(np.maximum(share, SMALLEST_SHARE))
 
-    inputs = {"level": level}
+    # Each mean that is missing falls back on the network's, then on the next longer one.
+    inputs, last_day = {}, level
     for span in (7, 1):
         own, everywhere = view.of_days(own_days, span), view.of_days(all_days, span)
-        inputs[f"last {span} d"] = _first(own, share * everywhere, *reversed(inputs.values()))
-    # With the feed a few hours short of midnight, that day already has its statistic.
-    ahead = -int(reach % 24 >= HOURS_A_DAY_NEEDS and reach < 0)
-    persistence = _first(view.of_days(own_days, 1, ahead), inputs["last 1 d"])
+        last_day = _first(own, share * everywhere, last_day)
+        inputs[f"station {span} d"] = (root(last_day) - root(level)) / scale
     if not hourly.empty:
-        for span in SPANS:
+        by_hour = view.of_hours(all_hours, 24 * LEVEL_DAYS)
+        hour_share = _first(hour_share, share)
+        latest = hour_level = _first(hour_share * by_hour, level)
+        spans = {f"{span} h": span for span in SPANS} | ({"today": reach} if reach > 0 else {})
+        for name, span in sorted(spans.items(), key=lambda item: -item[1]):
             own, everywhere = view.of_hours(own_hours, span), view.of_hours(all_hours, span)
-            inputs[f"last {span} h"] = _first(own, share * everywhere, *reversed(inputs.values()))
-    inputs = {f"station {name}": root(values) for name, values in inputs.items()}
-    inputs |= _network(view, parameter) | _weather(view) | _calendar(days)
+            latest = _first(own, hour_share * everywhere, latest)
+            inputs[f"station {name}"] = (root(latest) - root(hour_level)) / scale
+    inputs |= _network(view) | _weather(view) | _season(days)
 
+    # With the feed a few hours short of midnight, that day already has its statistic.
+    nearly_over = reach < 0 and reach % 24 >= HOURS_A_DAY_NEEDS
+    persistence = _first(view.of_days(own_days, 1, back=-nearly_over), last_day)
     shape = len(days), len(stations)
     observed = [own_days.reindex(days + (lead - 1) * DAY).to_numpy(float) for lead in LEADS]
     found = Cases(
@@ -108,6 +117,7 @@ def cases(
         inputs=pd.DataFrame({n: np.broadcast_to(v, shape).ravel() for n, v in inputs.items()}),
         persistence=persistence.ravel(),
         level=level.ravel(),
+        scale=scale.ravel(),
         observed=np.column_stack([table.ravel() for table in observed]),
     )
     return found[np.isfinite(found.level)]
@@ -149,26 +159,24 @@ class _View:
         return _mean(hourly[sample(hourly.columns)]), _mean(daily[sample(daily.columns)])
 
 
-def _network(view: _View, parameter: str) -> dict[str, Array]:
+def _network(view: _View) -> dict[str, Array]:
     """Return each pollutant over the network: now against its level, and how it is changing."""
     inputs = {}
     for name in view.history.pollutants:
         hours, days = view.network(name)
-
-        def log(values: Array) -> Array:
-            return np.log1p(np.maximum(values, 0))
-
-        level, now = log(view.of_days(days, LEVEL_DAYS)), log(view.of_hours(hours, 2))
-        inputs[f"{name} day"] = log(_first(view.of_hours(hours, 24), view.of_days(days, 1))) - level
+        level, now = root(view.of_days(days, LEVEL_DAYS)), root(view.of_hours(hours, 2))
+        inputs[f"{name} day"] = (
+            root(_first(view.of_hours(hours, 24), view.of_days(days, 1))) - level
+        )
         inputs[f"{name} now"] = now - level
-        inputs[f"{name} change"] = now - log(view.of_hours(hours, 2, EVENING))
+        inputs[f"{name} change"] = now - root(view.of_hours(hours, 2, EVENING))
     return inputs
 
 
 def _weather(view: _View) -> dict[str, Array]:
     """Return the weather as departures and changes, so that zero is a fair guess when it is out."""
     inputs = {}
-    for name in (*WEATHER, "wind_speed"):
+    for name in WEATHER:
         hours, days = view.network(name)
         level, now = view.of_days(days, LEVEL_DAYS), view.of_hours(hours, 3)
         inputs[f"{name} now"] = _first(now, view.of_days(days, 1)) - level
@@ -182,15 +190,9 @@ def _weather(view: _View) -> dict[str, Array]:
     return inputs
 
 
-def _calendar(days: pd.DatetimeIndex) -> dict[str, Array]:
-    season = 2 * np.pi * days.dayofyear.to_numpy()[:, None] / 365.25
-    week = 2 * np.pi * days.dayofweek.to_numpy()[:, None] / 7
-    return {
-        "season sine": np.sin(season),
-        "season cosine": np.cos(season),
-        "week sine": np.sin(week),
-        "week cosine": np.cos(week),
-    }
+def _season(days: pd.DatetimeIndex) -> dict[str, Array]:
+    angle = 2 * np.pi * days.dayofyear.to_numpy()[:, None] / 365.25
+    return {"season sine": np.sin(angle), "season cosine": np.cos(angle)}
 
 
 def _window_means(table: pd.DataFrame, ends: NDArray[np.intp], span: int) -> Array:

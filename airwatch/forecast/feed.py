@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
+from airwatch.averages import HOURS_A_DAY_NEEDS
 from airwatch.clock import DAY, HOUR, day_start
 from airwatch.history import History
 
@@ -55,12 +56,14 @@ def reach(history: History, parameter: str) -> int:
     history = recent(history, LEVEL_DAYS)
     hourly = history.hourly.get(parameter, pd.DataFrame())
     daily = history.daily.get(parameter, {}).get("mean", pd.DataFrame())
-    daily = daily.drop(columns=hourly.columns, errors="ignore")
     ends = []
     if not hourly.empty:
         ends.append(wall_clock(hourly.index, history.timezone)[_last_row(hourly)] + HOUR)
     if not daily.empty:
-        ends.append(daily.index[_last_row(daily)] + DAY)
+        end = daily.index[_last_row(daily)] + DAY
+        # A day has its mean before its last hours are in. Beyond that, it came as a daily value.
+        if not ends or end - ends[0] > (24 - HOURS_A_DAY_NEEDS) * HOUR:
+            ends.append(end)
     return int((max(ends) - history.today) // HOUR) if ends else issue_hour(history)
 
 

@@ -11,18 +11,26 @@ from numpy.typing import NDArray
 
 from airwatch.clock import DAY
 from airwatch.forecast import candidates, feed
-from airwatch.forecast.candidates import BASELINES, PERSISTENCE, Candidate, State, SupportVectors
+from airwatch.forecast.candidates import (
+    BASELINES,
+    PERSISTENCE,
+    Baseline,
+    Candidate,
+    State,
+    SupportVectors,
+)
 from airwatch.forecast.features import LEADS, Cases, cases, last_whole_day, sample
 from airwatch.forecast.record import RECORD_DAYS, Record
 from airwatch.history import History
 from airwatch.parameters import STATISTICS, label
 
-FORMAT = 1  # raise it when an input changes its meaning, so that stored models are retrained
+FORMAT = 3  # raise it when an input changes its meaning, so that stored models are retrained
 PEAKS = {"o3": "max_8h", "no2": "max_1h"}
 DAYS_NEEDED = 60
 HELD_OUT = 1 / 3  # of the days, up to RECORD_DAYS
 HOURS_ADRIFT = 2
 YEAR = 365
+DECIMALS = 6  # so that rounding error never lifts a forecast over a threshold
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +87,7 @@ class Forecaster:
                 "lower": lower.ravel(),
                 "upper": upper.ravel(),
             }
-        )
+        ).round(dict.fromkeys(("forecast", "lower", "upper"), DECIMALS))
 
     def suits(self, history: History) -> bool:
         """Return whether the issue hour and the feed's delay are near those it was trained for."""
@@ -97,9 +105,8 @@ class Forecaster:
         if self.data_to:
             first = max(first, pd.Timestamp(self.data_to) + DAY)
         past = _past(history, *self._target, self.reach, first - (len(LEADS) - 1) * DAY)
-        past = _between(
-            past, first, last_whole_day(history.today, feed.reach(history, self.parameter))
-        )
+        last = last_whole_day(history.today, feed.reach(history, self.parameter))
+        past = _between(past, first, last)
         record = self.record.extended(past, self.candidate.forecast(past), self.reach)
         return self if record is self.record else replace(self, record=record)
 
@@ -151,36 +158,39 @@ def train(history: History, parameter: str, statistic: str) -> Forecaster:
     first = days[0] if len(days) else history.today
     past = _past(history, parameter, statistic, reach, first)
     today, past = past[past.day == history.today], _between(past, first, last)
-    subject = f"{label(parameter)} {STATISTICS[statistic]}"
 
     held_out = min(RECORD_DAYS, int(HELD_OUT * len(days)))
     split = days[-held_out] if held_out else history.today
     early = _between(past, first, last_whole_day(split, reach))
-    late = _between(past[past.day >= split], split, last)
-    chosen: Candidate
-    if len(days) < DAYS_NEEDED or not all(
-        np.isfinite(c.observed).any(axis=0).all() for c in (early, late)
-    ):
-        chosen, record = PERSISTENCE, Record().extended(past, PERSISTENCE.forecast(past), reach)
-        note = (
-            f"The {subject} is forecast by persistence: it has {len(days)} days of history "
-            f"and the SVR needs {DAYS_NEEDED}"
-        )
+    late = past[past.day >= split]
+
+    chosen: Candidate = PERSISTENCE
+    if len(days) < DAYS_NEEDED:
+        late, reason = past, f"the SVR needs {DAYS_NEEDED} days of history and has {len(days)}"
+    elif not (_has_every_lead(early) and _has_every_lead(late)):
+        late, reason = past, f"its {len(days)} days of history are too far apart for the SVR"
     else:
-        svr = SupportVectors.fit(early, _usable(early, today))
-        rivals: list[Candidate] = [*BASELINES, svr]
-        chosen = min(rivals, key=lambda c: np.nanmean((c.forecast(late) - late.observed) ** 2))
-        record = Record().extended(late, chosen.forecast(late), reach)
-        if chosen is svr:
-            chosen, note = SupportVectors.fit(past, _usable(past, today)), ""
-        else:
-            note = (
-                f"The {subject} is forecast by {chosen.label.removeprefix('baseline-')}: "
-                f"the SVR did no better on the last {held_out} days"
-            )
+        rivals: list[Candidate] = [*BASELINES, SupportVectors.fit(early, _usable(early, today))]
+        chosen = min(rivals, key=lambda rival: _squared_error(rival, late))
+        reason = f"the SVR did no better on the last {held_out} days"
+    record = Record().extended(late, chosen.forecast(late), reach)
+
+    if isinstance(chosen, Baseline):
+        subject = f"{label(parameter)} {STATISTICS[statistic]}"
+        note = f"The {subject} is a baseline ({chosen.name}): {reason}"
+    else:
+        chosen, note = SupportVectors.fit(past, _usable(past, today)), ""
     data_from, data_to = (days[0].date(), days[-1].date()) if len(days) else (None, None)
     hour = feed.issue_hour(history)
     return Forecaster(parameter, statistic, hour, reach, note, data_from, data_to, chosen, record)
+
+
+def _has_every_lead(found: Cases) -> bool:
+    return bool(np.isfinite(found.observed).any(axis=0).all())
+
+
+def _squared_error(candidate: Candidate, found: Cases) -> float:
+    return float(np.nanmean((candidate.forecast(found) - found.observed) ** 2))
 
 
 def _past(
@@ -197,7 +207,7 @@ def _between(found: Cases, first: pd.Timestamp, last: pd.Timestamp) -> Cases:
     days = found.day.to_numpy()[:, None] + (np.array(LEADS) - 1).astype("timedelta64[D]")
     within = (days >= first) & (days <= last)
     found = replace(found, observed=np.where(within, found.observed, np.nan))
-    return found[np.isfinite(found.observed).any(axis=1)]
+    return found[np.isfinite(found.observed).sum(axis=1) > 0]
 
 
 def _usable(past: Cases, today: Cases) -> list[str]:

@@ -69,7 +69,7 @@ class Record:
                 kept = errors[((np.arange(KEPT) + 0.5) * len(rows) / KEPT).astype(int)]
                 record = Record(
                     np.append(record.days, day),
-                    np.vstack([record.totals, totals]),
+                    np.vstack([record.totals, np.array(totals)]),
                     np.vstack([record.errors, kept], dtype=np.float32),
                 )
         keep = np.isin(record.days, np.unique(record.days)[-RECORD_DAYS:])
@@ -94,7 +94,7 @@ class Record:
 
     def _errors(self, lead: int, until: np.datetime64 | None = None) -> NDArray[np.float32]:
         rows = self.totals[:, TOTALS.index("lead")] == lead
-        return self.errors[rows if until is None else rows & (self.days <= until)]
+        return self.errors.compress(rows if until is None else rows & (self.days <= until), axis=0)
 
 
 def _size(forecast: Array, level: Array) -> Array:
@@ -105,7 +105,7 @@ def _size(forecast: Array, level: Array) -> Array:
 def _tails(errors: NDArray[np.float32]) -> tuple[float, float]:
     """Return the relative errors that bound the interval, from errors as days by `KEPT`."""
     if len(errors) < FEWEST_DAYS:
-        return float(errors.min(initial=WIDE[0])), float(errors.max(initial=WIDE[1]))
+        return WIDE
     # As in split conformal prediction, but counting days: a day's stations err together.
     tail = max(0, TAIL - 0.5 / len(errors))
     ranked = np.sort(errors, axis=None)

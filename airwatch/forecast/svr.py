@@ -10,7 +10,6 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -54,6 +53,9 @@ class PooledSVR(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         The kernel's, times the number of inputs.
     alpha
         The penalty of the ridge regression.
+    min_scale
+        The least standard deviation that an input is divided by, so that one which hardly moved
+        in training cannot throw a forecast when it does.
     exact_rows
         Up to this many rows, `SVR` is solved exactly. Above it, the kernel is approximated by
         `components` Nyström features (Williams and Seeger 2001) and the loss is squared.
@@ -63,10 +65,11 @@ class PooledSVR(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        C: float = 0.1,
-        epsilon: float = 0.1,
+        C: float = 0.5,
+        epsilon: float = 0.2,
         gamma: float = 0.5,
         alpha: float = 100.0,
+        min_scale: float = 0.1,
         exact_rows: int = 500,
         components: int = 200,
         max_rows: int = 6000,
@@ -76,6 +79,7 @@ class PooledSVR(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.epsilon = epsilon
         self.gamma = gamma
         self.alpha = alpha
+        self.min_scale = min_scale
         self.exact_rows = exact_rows
         self.components = components
         self.max_rows = max_rows
@@ -88,8 +92,9 @@ class PooledSVR(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         rows = np.random.default_rng(self.random_state).permutation(len(target))[: self.max_rows]
         inputs, target = inputs[rows], target[rows]
         inputs[:, np.isnan(inputs).all(axis=0)] = 0
-        scaler = StandardScaler().fit(inputs)
-        scaled = np.nan_to_num(scaler.transform(inputs))
+        mean = np.nanmean(inputs, axis=0)
+        scale = np.maximum(np.nanstd(inputs, axis=0), self.min_scale)
+        scaled = np.nan_to_num((inputs - mean) / scale)
         spread = target.std() or 1.0
         plane = Ridge(self.alpha).fit(scaled, target / spread)
         rest = target / spread - plane.predict(scaled)
@@ -105,8 +110,8 @@ class PooledSVR(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             solution = linear_svr(kernel.fit_transform(scaled), rest, self.C, self.epsilon)
             centres, weights, offset = kernel.components_, kernel.normalization_.T @ solution, 0
         self.expansion_ = Expansion(
-            mean=scaler.mean_,
-            scale=scaler.scale_,
+            mean=mean,
+            scale=scale,
             slopes=spread * plane.coef_,
             centres=centres.astype(np.float32),
             weights=spread * weights,
