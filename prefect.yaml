@@ -1,4 +1,4 @@
-# Deploys airwatch to a Prefect server with a process work pool; see docs/scheduling.md.
+# Deploys airwatch to a Prefect server with a process work pool; see docs/running.md.
 # Runs use the workspace that AIRWATCH_WORKSPACE names in the worker's environment.
 # Put no secret here: Prefect stores this file's values in clear.
 name: airwatch

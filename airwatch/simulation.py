@@ -72,10 +72,12 @@ class SimulatedNetwork:
         hours = hour_grid(start, end)
         weather = self._weather(hours)
         values = self._pollutants(hours, weather)
-        if self.planted_at is not None:
-            self._plant(values, ((hours - self.planted_at) / pd.Timedelta(hours=1)).to_numpy())
-        values |= {name: np.tile(column, self.size) for name, column in weather.items()}
         outage = self._noise(hours, 50, self.size, memory=4) > 2.4
+        if self.planted_at is not None:
+            elapsed = ((hours - self.planted_at) / pd.Timedelta(hours=1)).to_numpy()
+            self._plant(values, elapsed)
+            outage[np.abs(elapsed) < 48] = False  # an outage would hide what was planted
+        values |= {name: np.tile(column, self.size) for name, column in weather.items()}
         stations = self.stations().index
         tables = {}
         for number, (name, table) in enumerate(values.items()):
@@ -134,7 +136,7 @@ class SimulatedNetwork:
             elif event.station < self.size:
                 series = table[:, event.station]
                 if event.kind == "hotspot":
-                    series[during] = 3 * series[during] + 90
+                    series[during] = 3 * series[during] + 230
                 elif event.kind == "fault":
                     series[during] = 41.3
                 else:

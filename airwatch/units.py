@@ -51,6 +51,10 @@ _UNITS = {
 }
 
 
+def is_unit(text: str) -> bool:
+    return _fold(text) in _UNITS
+
+
 def spell_unit(text: str, parameter: str) -> str | None:
     """Return our spelling of a unit, or None if it is unknown or cannot measure the parameter."""
     unit = _UNITS.get(_fold(text))

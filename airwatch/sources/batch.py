@@ -37,4 +37,3 @@ class Batch:
     )
     stations: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["station"]))
     notes: tuple[str, ...] = ()
-    simulated: bool = False

@@ -1,0 +1,1 @@
+"""Deciding what to tell whom, and delivering it."""

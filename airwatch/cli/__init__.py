@@ -1,0 +1,27 @@
+"""The command line. Commands import what they need when they run, so that start-up stays quick."""
+
+import sys
+from collections.abc import Callable
+
+from airwatch.cli import data, queries, runs, start
+from airwatch.cli.app import app
+from airwatch.cli.output import printable
+from airwatch.errors import AirwatchError
+
+_PANELS: dict[str, list[Callable[..., None]]] = {
+    "Start": [start.demo, start.init],
+    "Data": [data.import_files],
+    "Run": [runs.run, runs.serve],
+    "Ask": [queries.status, queries.forecast, queries.events, queries.alerts, queries.sql],
+}
+for _panel, _commands in _PANELS.items():
+    for _command in _commands:
+        app.command(_command.__name__.removesuffix("_files"), rich_help_panel=_panel)(_command)
+app.add_typer(data.stations, name="stations", rich_help_panel="Data")
+
+
+def main() -> None:
+    try:
+        app()
+    except (AirwatchError, OSError) as error:
+        sys.exit(f"Error: {printable(str(error))}")

@@ -1,0 +1,110 @@
+"""Commands that answer from the database alone."""
+
+from collections.abc import Collection
+from typing import Annotated, Literal
+
+import typer
+
+from airwatch.cli.app import Format, From, Output, To, open_workspace
+from airwatch.cli.output import show
+from airwatch.clock import parse_period
+from airwatch.errors import AirwatchError
+from airwatch.parameters import POLLUTANTS
+
+Kind = Literal["episode", "hotspot", "fault", "silence", "drift"]
+
+
+def answer(
+    context: typer.Context,
+    query: str,
+    output: Format,
+    *,
+    detail: Collection[str] = (),
+    days: tuple[str | None, str | None] | None = None,
+    **parameters: object,
+) -> None:
+    """Print a query's result. `days` are its first and last local day, as the user typed them."""
+    from airwatch.store import queries, schema
+
+    with queries.local(open_workspace(context).database) as con:
+        if days:
+            parameters["start"], parameters["end"] = parse_period(*days, schema.timezone(con))
+        table = queries.ask(con, query, **parameters)
+    show(table, output, detail)
+
+
+def status(context: typer.Context, output: Output = "table") -> None:
+    """Show how fresh the data are, how the last run went, and what is open.
+
+    Example: airwatch -w demo status
+    """
+    from airwatch.store.queries import STATUS
+
+    open_workspace(context).config  # noqa: B018  (a bad config would stop tomorrow's run)
+    answer(context, STATUS, output)
+
+
+def forecast(
+    context: typer.Context,
+    station: Annotated[str | None, typer.Option(help="Only this station.")] = None,
+    parameter: Annotated[str | None, typer.Option(help="Only this pollutant.")] = None,
+    output: Output = "table",
+) -> None:
+    """Show the latest forecast, in µg/m³ with its 90 % range.
+
+    Example: airwatch forecast --parameter pm25
+    """
+    from airwatch.store.queries import FORECASTS
+
+    if parameter and parameter not in POLLUTANTS:
+        raise AirwatchError(f"{parameter!r} is not a pollutant. Use one of {' '.join(POLLUTANTS)}.")
+    answer(
+        context,
+        FORECASTS,
+        output,
+        detail=["lead", "rehearsal"],
+        station=station,
+        parameter=parameter,
+    )
+
+
+def events(
+    context: typer.Context,
+    kind: Annotated[Kind | None, typer.Option(help="Only this kind.")] = None,
+    only_open: Annotated[bool, typer.Option("--open", help="Only those under way.")] = False,
+    first: From = None,
+    last: To = None,
+    output: Output = "table",
+) -> None:
+    """List episodes, hotspots, faults, silences and drift.
+
+    Example: airwatch events --kind hotspot --from 2024-12-01
+    """
+    from airwatch.store.queries import EVENTS
+
+    detail = ["station", "parameter", "rehearsal"]  # the sentence names the first two
+    answer(context, EVENTS, output, detail=detail, days=(first, last), kind=kind, open=only_open)
+
+
+def alerts(
+    context: typer.Context, first: From = None, last: To = None, output: Output = "table"
+) -> None:
+    """List alerts and whether each reached its destination. CSV and JSON have their full text.
+
+    Example: airwatch alerts --from 2024-12-01 --output json
+    """
+    from airwatch.store.queries import ALERTS
+
+    answer(context, ALERTS, output, detail=["body", "error"], days=(first, last))
+
+
+def sql(
+    context: typer.Context,
+    query: Annotated[str, typer.Argument(help="DuckDB SQL. It cannot change the database.")],
+    output: Output = "table",
+) -> None:
+    """Query the views: readings, daily, forecasts, events, alerts, quarantine and more.
+
+    Example: airwatch sql "SELECT station, avg(mean) FROM daily WHERE parameter = 'no2' GROUP BY 1"
+    """
+    answer(context, query, output)

@@ -1,0 +1,88 @@
+"""Commands that start flows."""
+
+import logging
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from airwatch.cli.app import From, To, open_workspace
+from airwatch.cli.output import printable, progress
+from airwatch.clock import parse_period, parse_time
+from airwatch.errors import AirwatchError
+
+if TYPE_CHECKING:
+    from airwatch.workspace import Workspace
+
+FlowName = Literal["daily", "hourly", "retrain", "backfill"]
+DEGRADED = 3  # the exit status of a run that finished, but had to leave something out
+
+log = logging.getLogger("airwatch")
+
+
+def run(
+    context: typer.Context,
+    flow: Annotated[FlowName, typer.Argument(help="The flow to run.")],
+    as_of: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="Rehearse as of this local time. Nothing is sent."),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Store and send nothing.")] = False,
+    first: From = None,
+    last: To = None,
+) -> None:
+    """Run a flow now. It needs no Prefect server. --from and --to are for backfill.
+
+    Example: airwatch run daily --as-of 2024-12-20T07:00
+    """
+    workspace = open_workspace(context)
+    zone = workspace.config.timezone
+    if as_of:
+        parse_time(as_of, zone)  # a typo should not wait for Prefect to start
+    if any(parse_period(first, last, zone)) and flow != "backfill":
+        raise AirwatchError("--from and --to are for backfill. For a past day, use --as-of.")
+    period = {"start": first, "end": last} if flow == "backfill" else {}
+    run_flow(flow, workspace, as_of=as_of, dry_run=dry_run, **period)
+
+
+def serve(
+    context: typer.Context,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The local server's port.")] = 4200,
+) -> None:
+    """Run the schedules until stopped, on a local Prefect server unless one is configured.
+
+    Example: airwatch -w city serve
+    """
+    workspace = open_workspace(context)
+    workspace.prepare()
+    from airwatch.cli.server import serve_schedules
+
+    serve_schedules(workspace, port)
+
+
+def load_flow(name: str) -> Any:
+    """Find a flow by its entrypoint, as prefect.yaml does."""
+    return getattr(import_module(f"flows.{name}"), name)
+
+
+def run_flow(name: str, workspace: "Workspace", **parameters: object) -> None:
+    if not parameters.get("dry_run"):
+        workspace.prepare()
+    os.environ.setdefault("PREFECT_SERVER_ALLOW_EPHEMERAL_MODE", "true")
+    os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")
+    # The terminal gets our summary or our error. Prefect's server still gets its logs.
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    with progress():
+        log.info("Starting Prefect")
+        from airwatch.cli.server import configured_server
+
+        configured_server()
+        summary = load_flow(name)(workspace=str(workspace.root), **parameters)
+
+    print(printable(f"{summary.title}: {summary.status}"))
+    for topic, lines in {**summary.lines, "Problems": summary.problems}.items():
+        for number, line in enumerate(lines):
+            print(f"  {'' if number else topic:10}{printable(line)}")
+    if summary.problems:
+        raise typer.Exit(DEGRADED)

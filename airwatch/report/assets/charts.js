@@ -1,0 +1,17 @@
+// Draws each figure that a page holds as JSON, in the one style that all reports share.
+const axis = { gridcolor: "#eceef2", zeroline: false, automargin: true };
+const template = {
+  layout: {
+    font: { family: "system-ui, sans-serif", size: 12, color: "#1f2937" },
+    margin: { t: 16, r: 16, b: 32, l: 48 },
+    showlegend: false,
+    xaxis: axis,
+    yaxis: axis,
+  },
+};
+
+for (const chart of document.querySelectorAll(".chart")) {
+  const figure = JSON.parse(chart.querySelector("script").textContent);
+  const options = { responsive: true, displayModeBar: false };
+  Plotly.newPlot(chart, figure.data, { template, ...figure.layout }, options);
+}

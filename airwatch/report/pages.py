@@ -1,0 +1,47 @@
+"""Rendering a page on the base template, and putting it in place."""
+
+import os
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from airwatch.clock import show_time
+from airwatch.parameters import STATISTICS, label
+
+
+def ink(colour: str) -> str:
+    """Return black or white, whichever reads better on a #RRGGBB colour."""
+    red, green, blue = ((channel / 255) ** 2.2 for channel in bytes.fromhex(colour[1:]))
+    return "#000" if 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.18 else "#fff"
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("airwatch.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {"label": label, "ink": ink, "time": show_time}
+_TEMPLATES.globals["STATISTICS"] = STATISTICS
+
+
+def write_page(path: Path, template: str, **content: Any) -> None:
+    """Write a page, with the scripts and styles that pages in its folder share."""
+    html = _TEMPLATES.get_template(template).render(**content)
+    assets = [*(files("airwatch.report") / "assets").iterdir()]
+    for asset in (*assets, files("plotly") / "package_data" / "plotly.min.js"):
+        _replace(path.parent / "assets" / asset.name, asset.read_bytes())
+    _replace(path, html.encode())
+
+
+def _replace(path: Path, content: bytes) -> None:
+    """Readers see the old file or the new one, never half of either."""
+    if path.exists() and path.read_bytes() == content:
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    draft.write_bytes(content)
+    draft.replace(path)

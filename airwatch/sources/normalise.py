@@ -1,0 +1,34 @@
+"""From a source's readings to the store's: the full key, and values in the stored unit."""
+
+import numpy as np
+import pandas as pd
+
+from airwatch.units import conversion
+
+
+def normalise(readings: pd.DataFrame, ppb_temperature: float) -> pd.DataFrame:
+    """Return a batch's readings with `instrument`, `low_cost`, `ratified` and `value`."""
+    parameter, parameters = pd.factorize(readings["parameter"])
+    unit, units = pd.factorize(readings["raw_unit"])
+    pair = parameter * len(units) + unit
+    factors = np.zeros((2, len(parameters) * len(units)))
+    for code in np.flatnonzero(np.bincount(pair)):
+        row, column = divmod(code, len(units))
+        factors[:, code] = conversion(parameters[row], units[column], ppb_temperature)
+
+    scale, offset = factors[:, pair]
+    raw = readings["raw_value"].to_numpy(float)
+    largest = np.finfo(float).max
+    with np.errstate(over="ignore"):
+        value = np.clip(raw * scale + offset, -largest, largest)
+    # 1.1 mg/m³ is 1100, not 1100.0000000000002, which would pass a limit of 1100.
+    converted = (scale != 1) & (np.abs(value) < 1e9)
+    value[converted] = value[converted].round(10)
+
+    main = pd.Categorical.from_codes(np.zeros(len(readings), np.int8), ["main"])
+    return readings.assign(
+        instrument=readings.get("instrument", main),
+        low_cost=readings.get("low_cost", False),
+        ratified=readings["stage"] == "ratified" if "stage" in readings else False,
+        value=value,
+    ).reset_index(drop=True)

@@ -1,0 +1,1 @@
+"""The steps of a run. Each reads the store, calls the analytics and stores what they return."""

@@ -1,0 +1,50 @@
+"""Writing the start page."""
+
+from airwatch.alerts.outlook import outlook
+from airwatch.clock import DAY
+from airwatch.quality.faults import without_faults
+from airwatch.report import today
+from airwatch.report.pages import write_page
+from airwatch.steps.run import Run, log
+from airwatch.store import events, forecasts, models, outbox, readings
+
+LOOKS_BACK = 14 * DAY
+
+
+def write_report(run: Run) -> None:
+    log.info("Writing the report")
+    moment, history = run.moment, run.recent
+    folder = run.workspace.reports / "rehearsal" if moment.rehearsal else run.workspace.reports
+    with run.database.read() as con:
+        known = events.load(con, moment, moment.as_of - LOOKS_BACK)
+        issue = forecasts.latest(con, moment)
+        stored = {
+            "alerts": outbox.recent(con, moment.as_of - LOOKS_BACK, moment),
+            "regimes": forecasts.latest_regimes(con, moment, history.today),
+            "models": models.current(con, moment).values(),
+            "batches": readings.latest_batches(con),
+        }
+    with run.guard("Report"):
+        sound = without_faults(history, (event for event in known if event.kind == "fault"))
+        stations = today.stations_now(sound, run.newest, run.index)
+        write_page(
+            folder / "index.html",
+            "today.html",
+            setting=run.setting,
+            rehearsal=moment.rehearsal,
+            flow=run.flow,
+            problems=run.problems,
+            newest=run.newest,
+            stations=stations,
+            pollutants=[each for each in history.pollutants if each in run.index.pollutants],
+            map=today.map_of(stations),
+            charts=today.pollutant_charts(history, issue),
+            outlook=outlook(issue, run.index).to_dict("records"),
+            events=sorted(
+                known, key=lambda e: (e.ended is not None, -e.level, -e.started.timestamp())
+            ),
+            notes=run.notes,
+            **stored,
+        )
+        if not run.dry:
+            run.say("Report", str(folder / "index.html"))

@@ -1,0 +1,101 @@
+"""One run of a flow: its workspace, its moment, and what it has to say so far."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from airwatch.alerts.message import Setting
+from airwatch.clock import Moment, local_day, show_time
+from airwatch.errors import AirwatchError, StoreError
+from airwatch.forecast import RECENT_DAYS
+from airwatch.history import History
+from airwatch.store import history
+from airwatch.workspace import Workspace
+
+log = logging.getLogger("airwatch")
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What a run did, by topic, and what it could not do."""
+
+    title: str
+    status: str
+    lines: dict[str, list[str]]
+    problems: list[str]
+
+
+class Run:
+    def __init__(self, flow: str, workspace: Workspace, moment: Moment, dry: bool = False) -> None:
+        self.flow = flow
+        self.workspace = workspace
+        self.moment = moment
+        self.dry = dry
+        self.config = workspace.config
+        self.database = workspace.database
+        self.index = workspace.index(local_day(moment.as_of, self.config.timezone))
+        self.alert_level = self.config.alerts.level or self.index.alert_level
+        self.lines: dict[str, list[str]] = {}
+        self.notes: list[str] = []  # why a model is missing or is a baseline
+        self.problems: list[str] = []
+        self.unreachable: dict[str, str] = {}  # destination -> its problem
+        self.reviewed: datetime | None = None
+
+    @cached_property
+    def recent(self) -> History:
+        """The last weeks, loaded once. Nothing may ask for them before the pull."""
+        return self.history(RECENT_DAYS)
+
+    @cached_property
+    def newest(self) -> datetime | None:
+        with self.database.read() as con:
+            return history.newest(con, self.moment.as_of)
+
+    @property
+    def setting(self) -> Setting:
+        return Setting(
+            self.config.name,
+            self.moment.as_of,
+            self.config.timezone,
+            self.index,
+            self.alert_level,
+            simulated=bool(self.recent.stations["simulated"].any()),
+        )
+
+    @property
+    def status(self) -> str:
+        return "degraded" if self.problems else "completed"
+
+    def history(self, days: int, hourly_days: int | None = None) -> History:
+        with self.database.read() as con:
+            return history.load(con, self.moment.as_of, days, hourly_days)
+
+    def say(self, topic: str, *lines: str) -> None:
+        said = self.lines.setdefault(topic, [])
+        said += [line for line in lines if line not in said]
+
+    def complain(self, problem: str) -> None:
+        if problem not in self.problems:
+            self.problems.append(problem)
+
+    @contextmanager
+    def guard(self, what: str) -> Iterator[None]:
+        """Let the run go on, degraded, when one file, source or model fails."""
+        try:
+            yield
+        except StoreError:
+            raise
+        except (AirwatchError, OSError) as error:
+            self.complain(str(error) if str(error).startswith(what) else f"{what}: {error}")
+        except Exception as error:
+            log.debug("%s failed", what, exc_info=True)
+            self.complain(f"{what}: unexpected {type(error).__name__}: {error}")
+
+    def summary(self) -> Summary:
+        zone = self.config.timezone
+        kind = " (dry run)" if self.dry else " (rehearsal)" if self.moment.rehearsal else ""
+        title = f"{self.flow} run as of {show_time(self.moment.as_of, zone)} {zone}{kind}"
+        return Summary(self.setting.subject(title), self.status, self.lines, self.problems)

@@ -1,0 +1,34 @@
+"""The steps of a run, as tasks."""
+
+from typing import Any
+
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+from prefect import State
+
+from airwatch.errors import StoreError
+from airwatch.steps import alerts, detect, models, report
+from airwatch.steps import pull as sources
+
+
+def _database_was_busy(_task: Any, _run: Any, state: State[Any]) -> bool:
+    return isinstance(state.data, StoreError)
+
+
+# Steps can be repeated safely. They are never cached, since that would skip a write or a message.
+step = task(
+    cache_policy=NO_CACHE,
+    persist_result=False,
+    retries=2,
+    retry_delay_seconds=[5, 30],
+    retry_condition_fn=_database_was_busy,
+)
+
+pull = step(sources.pull)
+detect_events = step(detect.detect_events)
+detect_drift = step(detect.detect_drift)
+refresh_models = step(models.refresh_models)
+issue_forecasts = step(models.issue_forecasts)
+announce = step(alerts.announce)
+deliver = step(alerts.deliver)
+write_report = step(report.write_report)

@@ -1,0 +1,30 @@
+"""Telling Prefect how a run went."""
+
+import re
+
+from prefect import get_run_logger
+from prefect.artifacts import create_markdown_artifact
+from prefect import State
+from prefect.states import Completed
+
+from airwatch.steps.run import Summary
+
+
+def publish(flow: str, summary: Summary) -> State[Summary]:
+    """Log the summary, keep it as an artifact, and return the state in which the flow ends."""
+    logger = get_run_logger()
+    page = [f"# {_plain(summary.title)}"]
+    for topic, lines in {"Problems": summary.problems, **summary.lines}.items():
+        for line in lines:
+            (logger.warning if topic == "Problems" else logger.info)("%s: %s", topic, line)
+        if lines:
+            page += ["", f"## {topic}", *(f"- {_plain(line)}" for line in lines)]
+    create_markdown_artifact("\n".join(page), key=f"airwatch-{flow}")
+    if summary.problems:
+        return Completed(name="Degraded", message=summary.problems[0], data=summary)
+    return Completed(data=summary)
+
+
+def _plain(text: str) -> str:
+    """Keep names from turning into Markdown or HTML."""
+    return re.sub(r"([\\`*_\[\]<>&!|~#])", r"\\\1", " ".join(text.split()))

@@ -1,0 +1,111 @@
+import os
+import shutil
+import subprocess
+import sys
+from datetime import UTC, datetime
+
+import httpx
+import pytest
+
+from airwatch.clock import HOUR, floor_hour
+from airwatch.config import Schedule
+from airwatch.new_workspace import create
+from tests.conftest import ROOT
+from tests.flows.conftest import answers, background, run_deployment
+from tests.servers import free_port, wait_for
+from tests.support import airwatch, configure, destination, sql
+
+
+def put_smog_in_the_inbox(workspace):
+    now = floor_hour(datetime.now(UTC), "UTC")
+    lines = [
+        f"{station},{(now - ago * HOUR).isoformat()},pm25,{(90 if ago < 40 else 8) + ago % 3},ug/m3"
+        for station in ("North", "South", "East")
+        for ago in range(1, 100)
+    ]
+    text = "\n".join(["station,time,parameter,value,unit", *lines])
+    (workspace.root / "inbox" / "network.csv").write_text(text)
+
+
+def deployments(url):
+    return httpx.post(f"{url}/deployments/filter", json={}).json()
+
+
+def test_a_worker_runs_the_deployed_flow_and_alerts_once(
+    prefect_server, workspace, mailbox, slack, tmp_path
+):
+    url = prefect_server["PREFECT_API_URL"]
+    (workspace.root / ".env").write_text("SLACK_URL=slack://T111/B222/SECRETTOKEN")
+    configure(workspace, destination("mail", mailbox.url()))
+    configure(workspace, destination("chat", "${SLACK_URL}", slack_host=slack.url))
+    put_smog_in_the_inbox(workspace)
+
+    shutil.copy(ROOT / "prefect.yaml", tmp_path)
+    for command in ("work-pool create airwatch --type process", "deploy --all"):
+        prefect = [sys.executable, "-m", "prefect", "--no-prompt", *command.split()]
+        subprocess.run(prefect, env=prefect_server, cwd=tmp_path, check=True)
+    deployed = {each["name"]: each for each in deployments(url)}
+    crons = {name: [s["schedule"]["cron"] for s in d["schedules"]] for name, d in deployed.items()}
+    assert crons == {"backfill": [], **{name: [cron] for name, cron in Schedule()}}
+
+    env = prefect_server | {
+        "AIRWATCH_WORKSPACE": str(workspace.root),
+        "PREFECT_WORKER_QUERY_SECONDS": "1",
+    }
+    worker = ["prefect", "worker", "start", "--pool", "airwatch"]
+    with background(*worker, log=tmp_path / "worker.log", env=env, cwd=tmp_path):
+        for _ in range(2):
+            assert run_deployment(url, deployed["daily"])["state_name"] == "Completed"
+            assert [mail["Subject"] for mail in mailbox.messages] == [
+                "city: PM2.5 episode: Unhealthy"
+            ]
+            assert len(slack.posts) == 1
+
+    assert "East, North, South" in slack.posts[0]["attachments"][0]["text"]
+    assert sql(workspace, "SELECT status FROM alerts") == [("sent",), ("sent",)]
+    kept = "".join(
+        httpx.post(f"{url}/{kind}/filter", json={}).text for kind in ("artifacts", "logs")
+    )
+    assert "airwatch-daily" in kept
+    assert "SECRETTOKEN" not in kept + (tmp_path / "worker.log").read_text()
+
+
+def test_serve_starts_a_server_and_schedules_in_local_time(tmp_path):
+    workspace, _ = create(tmp_path / "city", "Asia/Tokyo")
+    put_smog_in_the_inbox(workspace)
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/api"
+    env = os.environ | {
+        "PREFECT_RUNNER_POLL_FREQUENCY": "1",
+        "PREFECT_SERVER_SERVICES_SCHEDULER_ENABLED": "false",
+    }
+    serve = ["airwatch", "-w", workspace.root, "serve", "--port", port]
+    with background(*serve, log=tmp_path / "serve.log", env=env, cwd=tmp_path):
+        wait_for(lambda: answers(url) and len(deployments(url)) == 4)
+        served = {each["entrypoint"].rpartition(".")[2]: each for each in deployments(url)}
+        assert served["daily"]["schedules"][0]["schedule"]["timezone"] == "Asia/Tokyo"
+        assert run_deployment(url, served["hourly"])["state_name"] == "Completed"
+    assert sql(workspace, "SELECT rule FROM alerts") == [("episode",)]
+    assert not answers(url)
+
+
+@pytest.mark.parametrize("flow", ["retrain", "backfill"])
+def test_the_other_flows_send_nothing(prefect_server, workspace, flow):
+    put_smog_in_the_inbox(workspace)
+    assert "completed" in airwatch("-w", workspace.root, "run", flow, env=prefect_server).stdout
+    assert sql(workspace, "SELECT count(*) FROM readings") == [(297 * (flow == "backfill"),)]
+    assert sql(workspace, "FROM alerts") == []
+
+
+def test_a_degraded_run_names_its_problem_and_still_reports(prefect_server, workspace):
+    (workspace.root / "inbox" / "empty.csv").touch()
+    done = airwatch("-w", workspace.root, "run", "daily", env=prefect_server, status=3)
+    assert "degraded" in done.stdout
+    assert "empty.csv" in done.stdout
+    assert "empty.csv" in (workspace.reports / "index.html").read_text()
+
+
+def test_a_server_that_is_down_is_a_clear_error(workspace):
+    env = os.environ | {"PREFECT_API_URL": f"http://127.0.0.1:{free_port()}/api"}
+    done = airwatch("-w", workspace.root, "run", "daily", env=env, status=1)
+    assert "does not answer" in done.stderr

@@ -1,0 +1,163 @@
+"""From readings to messages, over several runs."""
+
+import json
+import logging
+from datetime import UTC, datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from airwatch.alerts.outlook import outlook
+from airwatch.alerts.rules import forecast_rule
+from airwatch.clock import DAY, HOUR
+from airwatch.steps.alerts import announce, deliver
+from airwatch.steps.detect import detect_events
+from tests.support import configure, destination, live_run, readings, sql, store
+
+START = datetime(2025, 1, 1, tzinfo=UTC)
+SLACK_URL = "slack://T111/B222/SECRETTOKEN"
+
+
+def store_days(workspace, means, stations="ABC", first=0, **columns):
+    """Store days with the given means. A small ripple keeps them from being flat lines."""
+    values = np.repeat(np.array(means, float), 24) + np.resize([-0.5, 0.5], 24 * len(means))
+    start = START + first * DAY
+    store(workspace, *(readings(values, start, station=name, **columns) for name in stations))
+
+
+def run_on(workspace, day, rehearsal=False):
+    run = live_run(workspace, START + day * DAY, rehearsal)
+    for step in (detect_events, announce, deliver):
+        step(run)
+    return run
+
+
+def changes(workspace, rule="episode"):
+    query = f"SELECT change FROM alerts WHERE rule = '{rule}' ORDER BY id"
+    return [change for (change,) in sql(workspace, query)]
+
+
+def test_an_episode_opens_escalates_and_clears_once_each(workspace):
+    store_days(workspace, [10, 40, 34, 41, 90, 60, 10, 10])
+    for day in range(1, 9):
+        run_on(workspace, day)
+        run_on(workspace, day)
+    assert changes(workspace) == ["open", "escalate", "clear"]
+    assert sql(workspace, "SELECT kind, ended IS NULL FROM events") == [("episode", False)]
+    assert sql(workspace, "SELECT DISTINCT destination, status FROM alerts") == [(None, "recorded")]
+
+
+def test_two_pollutants_in_one_episode_make_one_message(workspace):
+    store_days(workspace, [10, 90])
+    store_days(workspace, [20, 200], parameter="pm10")
+    run_on(workspace, 2)
+    assert sql(workspace, "SELECT parameter FROM events ORDER BY 1") == [("pm10",), ("pm25",)]
+    [(subject, body)] = sql(workspace, "SELECT subject, body FROM alerts")
+    assert subject == "city: PM2.5 episode: Unhealthy"
+    assert "PM10" in body
+    assert "Stations: A, B, C." in body
+
+
+@pytest.mark.parametrize("outage", [3, 100])
+def test_missing_data_gives_no_all_clear(workspace, outage):
+    store_days(workspace, [10, 90])
+    for day in (2, 2 + outage):
+        run_on(workspace, day)
+    assert changes(workspace) == ["open"]
+    assert changes(workspace, "silence") == ["open"]
+
+    store_days(workspace, [10, 10], first=2 + outage)
+    run_on(workspace, 4 + outage)
+    assert changes(workspace) == changes(workspace, "silence") == ["open", "clear"]
+
+
+def test_old_smog_raises_no_alert(workspace):
+    store_days(workspace, [10, 90, 10, 10, 90])
+    run_on(workspace, 12)
+    assert changes(workspace) == []
+
+
+def test_a_stuck_instrument_is_a_fault_and_not_an_episode(workspace):
+    store_days(workspace, [10] * 5, "A")
+    store(workspace, readings([500] * 24, START + 5 * DAY))
+    run_on(workspace, 6, rehearsal=True)
+    assert sql(workspace, "SELECT count(*) FROM readings WHERE flag <> 'ok'") == [(0,)]
+    run_on(workspace, 6)
+    assert sql(workspace, "SELECT rule FROM alerts WHERE NOT rehearsal") == [("fault",)]
+    assert sql(workspace, "SELECT count(*) FROM readings WHERE flag = 'suspect'") == [(24,)]
+
+
+def test_a_rehearsal_sends_nothing_and_does_not_silence_the_live_run(workspace, mailbox):
+    workspace = configure(workspace, destination("duty", mailbox.url()))
+    store_days(workspace, [10, 90])
+    run_on(workspace, 2, rehearsal=True)
+    assert not mailbox.messages
+    run_on(workspace, 2)
+    assert len(mailbox.messages) == 1
+    assert sql(workspace, "SELECT status FROM alerts ORDER BY id") == [("rehearsal",), ("sent",)]
+
+
+def test_a_rehearsal_of_an_earlier_day_knows_nothing_of_later_ones(workspace):
+    store_days(workspace, [10, 40, 150])
+    run_on(workspace, 3, rehearsal=True)
+    run_on(workspace, 2, rehearsal=True)
+    assert sql(workspace, "SELECT level FROM events") == [(3,)]
+    assert sql(workspace, "SELECT created FROM alerts") == [(START + 2 * DAY,)]
+
+
+def test_an_outage_is_retried_without_repeating_anything(workspace, mailbox, slack, caplog):
+    caplog.set_level(logging.DEBUG)
+    (workspace.root / ".env").write_text(f"SLACK_URL={SLACK_URL}")
+    workspace = configure(workspace, destination("chat", "${SLACK_URL}", slack_host=slack.url))
+    workspace = configure(
+        workspace, destination("mail", mailbox.url("a@example.org,b@example.org"))
+    )
+    store_days(workspace, [10, 90])
+    slack.status, mailbox.refused = 500, {"b@example.org"}
+    failed = run_on(workspace, 2)
+    assert [problem.split(":")[0] for problem in failed.problems] == [
+        "Destination chat",
+        "Destination mail",
+    ]
+
+    slack.status, mailbox.refused = 200, set()
+    assert not run_on(workspace, 2).problems
+    run_on(workspace, 2)
+    assert len(slack.posts) == 1
+    assert [message["To"] for message in mailbox.messages] == ["a@example.org", "b@example.org"]
+    assert "SECRETTOKEN" not in f"{caplog.text} {failed.problems} {sql(workspace, 'FROM alerts')}"
+
+
+def test_a_stale_message_expires_visibly(workspace):
+    workspace = configure(workspace, destination("typo", "slak://T111/B222/SECRETTOKEN"))
+    store_days(workspace, [10, 90, 90, 90, 90])
+    [problem] = run_on(workspace, 2).problems
+    assert "SECRETTOKEN" not in problem
+    run_on(workspace, 5)
+    assert sql(workspace, "SELECT status FROM alerts") == [("expired",)]
+
+
+def test_names_stay_text_in_email_and_slack(workspace, mailbox, slack):
+    workspace = configure(workspace, destination("mail", mailbox.url()))
+    workspace = configure(workspace, destination("chat", SLACK_URL, slack_host=slack.url))
+    workspace = configure(workspace, destination("operators", mailbox.url(), rules=["fault"]))
+    store_days(workspace, [10, 90], ["<!channel>", "<b>bold</b>"])
+    run_on(workspace, 2)
+    [mail] = mailbox.messages
+    assert mail.get_content_type() == "text/plain"
+    assert "<b>bold</b>" in mail.get_content()
+    assert "&lt;!channel&gt;" in json.dumps(slack.posts)
+    assert "<!channel>" not in json.dumps(slack.posts)
+
+
+def test_a_bad_forecast_is_announced_unless_it_already_was(workspace):
+    setting = live_run(workspace, START + 7 * HOUR).setting
+    forecasts = pd.DataFrame(
+        {"day": pd.date_range("2025-01-01", periods=3), "forecast": [9, 60, 40]}
+    )
+    forecasts = forecasts.assign(parameter="pm25", statistic="mean", lower=5, upper=90, model="svr")
+    days = outlook(forecasts, setting.index)
+    [message] = forecast_rule([], days, 0, setting)
+    assert message.subject == "city: PM2.5 forecast for Thu 02 Jan: Unhealthy"
+    assert forecast_rule([], days, message.level, setting) == []
