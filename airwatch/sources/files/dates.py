@@ -1,0 +1,145 @@
+"""Dates and clock times as people write them."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from functools import lru_cache
+
+from airwatch.errors import AirwatchError
+from airwatch.sources.files.cells import Unreadable, quoted
+
+ORDERS = ("dmy", "mdy", "ymd")
+EPOCH = date(1970, 1, 1)
+DAY = 86400  # seconds
+_SPREADSHEET_EPOCH = date(1899, 12, 30)
+_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {name[:n]: i for i, name in enumerate(_NAMES.split(), 1) for n in (3, 4, 9)}
+
+_ZONE = r"(?P<utc>z|utc|gmt)?\s*((?P<sign>[-+\u2212])(?P<oh>\d\d?):?(?P<om>[0-5]\d)?)?"
+_CLOCK = re.compile(
+    r"(?P<h>\d\d?)([:.h]?(?P<m>[0-5]\d)([:.]?(?P<s>[0-5]\d([.,]\d+)?))?|h|\.0)?"
+    rf"\s*((?P<half>[ap])\.?m\.?)?\s*{_ZONE}",
+    re.IGNORECASE,
+)
+_STAMPS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        r"(?P<date>\d{4}-\d\d-\d\d|\d{8})[T _]?(?P<clock>\d.*)",
+        r"(?P<date>.*?\d日?)(T|,?\s+(at\s+)?|_)(?P<clock>\d\d?(:\d\d|h|\s*[ap]\.?m).*)",
+        r"(?P<date>\d+[-/.]\w+[-/.]\d+)[T\s]+(?P<clock>\d.*)",
+        r"(?P<clock>\d\d?:[\d:]+(\s*[ap]m)?),?\s+(?P<date>\w+[-/. ]\w+[-/., ]+\d+)",
+    )
+]
+
+
+def split_stamp(text: str) -> tuple[str, str]:
+    """Return the date and the clock time in a cell. Either may be empty."""
+    if len(text) > 60:
+        return text, ""
+    for pattern in _STAMPS:
+        if found := pattern.fullmatch(text):
+            return found["date"], found["clock"]
+    if serial := re.fullmatch(r"(\d{5})[.,](\d+)", text):  # a spreadsheet's count of days
+        minutes = round(float(f"0.{serial[2]}") * 1440)
+        return serial[1], f"{minutes // 60}:{minutes % 60:02}"
+    if not re.fullmatch(r"\d{5,}", text) and _CLOCK.fullmatch(text) and not date_readings(text):
+        return "", text
+    return text, ""
+
+
+def read_clock(text: str) -> tuple[int, int | None]:
+    """Return the seconds since midnight (a whole day for 24:00) and any UTC offset in seconds."""
+    if found := _CLOCK.fullmatch(text):
+        hour, half = int(found["h"]), (found["half"] or "").lower()
+        seconds = (hour % 12 + 12 * (half == "p") if half else hour) * 3600
+        seconds += int(found["m"] or 0) * 60 + round(float((found["s"] or "0").replace(",", ".")))
+        offset = int(found["oh"] or 0) * 3600 + int(found["om"] or 0) * 60
+        if seconds <= DAY and not (half and hour > 12) and offset <= 14 * 3600:
+            if found["sign"]:
+                return seconds, offset if found["sign"] == "+" else -offset
+            return seconds, 0 if found["utc"] else None
+    raise Unreadable(f"{quoted(text)} is not a time of day. Write it as 07:00 or 07:00+01:00.")
+
+
+@lru_cache(maxsize=2**14)
+def date_readings(text: str) -> dict[str, date]:
+    """Return the date that a text means under each order of day, month and year that fits it."""
+    if len(text) > 60:
+        return {}
+    if re.fullmatch(r"[2-7]\d{4}", text):
+        return dict.fromkeys(ORDERS, _SPREADSHEET_EPOCH + timedelta(int(text)))
+    plain = text.casefold()
+    if not plain[:1].isdigit() or not plain.replace("-", "").isdigit():
+        plain = re.sub(
+            r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s*|(?<=\d)(st|nd|rd|th)\b", "", plain
+        )
+    compact = re.fullmatch(r"(\d{4})(\d\d)(\d\d)|(\d\d?)([a-z]{3})(\d{4})", plain)
+    parts = [p for p in compact.groups() if p] if compact else re.split(r"[-/.,\s年月日]+", plain)
+    if len(parts := [part for part in parts if part]) != 3:
+        return {}
+    if len(parts[0]) == 4 and parts[0].isdecimal():
+        certain = "ymd"
+    elif parts[0] in _MONTHS or parts[1] in _MONTHS:
+        certain = "mdy" if parts[0] in _MONTHS else "dmy"
+    else:
+        return {order: day for order in ORDERS if (day := _date(parts, order))}
+    return dict.fromkeys(ORDERS, day) if (day := _date(parts, certain)) else {}
+
+
+def _date(parts: list[str], order: str) -> date | None:
+    year, month, day = (parts[order.index(letter)] for letter in "ymd")
+    if len(year) not in (2, 4) or not (year + day).isdecimal() or len(day) > 2:
+        return None
+    full = int(year) if len(year) == 4 else int(year) + (2000 if int(year) < 69 else 1900)
+    try:
+        found = date(full, _MONTHS.get(month) or int(month), int(day))
+    except (ValueError, OverflowError):
+        return None
+    return found if 1900 <= full <= 2200 else None
+
+
+def read_date(text: str, order: str) -> int:
+    """Return the days since 1970."""
+    if day := date_readings(text).get(order):
+        return (day - EPOCH).days
+    if not text:
+        raise Unreadable("The date is empty. Write the time as 2024-12-20T07:00.")
+    raise Unreadable(f"{quoted(text)} is not a date. Write the time as 2024-12-20T07:00.")
+
+
+@dataclass
+class DateOrder:
+    """Gathers, from a whole file, whether its dates put the day or the month first."""
+
+    against: dict[str, str] = field(default_factory=dict)  # order -> a date that rules it out
+    doubtful: dict[tuple[str, str], str] = field(default_factory=dict)
+
+    def see(self, texts: Iterable[str]) -> None:
+        for text in texts:
+            readings = date_readings(text)
+            if not readings or (len(readings) == 3 and len(set(readings.values())) == 1):
+                continue
+            for order in ORDERS:
+                # Unless a layout says so, a short year comes first only before a dash.
+                if order not in readings or (order == "ymd" and "-" not in text):
+                    self.against.setdefault(order, text)
+                for other, day in readings.items():
+                    # Nobody writes the month first with dots.
+                    if day != readings.get(order, day) and "." not in text:
+                        self.doubtful.setdefault((order, other), text)
+
+    def settle(self) -> str:
+        remedy = "Write dates as 2024-12-20, or set date_order in a layout."
+        possible = [order for order in ORDERS if order not in self.against]
+        if not possible:
+            examples = " and ".join(map(quoted, sorted({self.against["dmy"], self.against["mdy"]})))
+            raise AirwatchError(f"No one order of day and month reads {examples}. {remedy}")
+        for other in possible[1:]:
+            if text := self.doubtful.get((possible[0], other)):
+                first, second = (date_readings(text)[order] for order in (possible[0], other))
+                raise AirwatchError(
+                    f"The order of day and month is ambiguous: {quoted(text)} could be "
+                    f"{first.day} {first:%B %Y} or {second.day} {second:%B %Y}. {remedy}"
+                )
+        return possible[0]

@@ -1,0 +1,93 @@
+"""How long each reading lasts, where the file does not say: from the spacing of its series."""
+
+import math
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from airwatch.sources.files.cells import Array, Column
+from airwatch.sources.files.dates import DAY
+
+HOUR = 3600  # seconds
+
+
+@dataclass
+class Spacing:
+    """What a whole file shows of the times of day in one series."""
+
+    gaps: Counter[int] = field(default_factory=Counter)  # minutes between times
+    last: int | None = None
+    grid: int = 60  # the largest number of minutes that divides every time
+    midnights: int = 0
+    first_hours: int = 0  # times after midnight, up to 01:00
+    others: int = 0
+
+    def see(self, instants: Array, wall: Array) -> None:
+        times, first = np.unique(instants, return_index=True)
+        gaps = np.diff(times)
+        if self.last is not None and (across := int(np.abs(times - self.last).min())):
+            gaps = np.append(gaps, across)
+        self.last = int(instants[-1])
+        sizes, counts = np.unique((gaps + 30) // 60, return_counts=True)
+        self.gaps.update(dict(zip(sizes.tolist(), counts.tolist(), strict=True)))
+        seconds = wall[first] % DAY
+        self.grid = math.gcd(self.grid, int(np.gcd.reduce(seconds // 60)))
+        self.midnights += int((seconds == 0).sum())
+        self.first_hours += int(((seconds > 0) & (seconds <= HOUR)).sum())
+        self.others += int((seconds > HOUR).sum())
+
+    @property
+    def minutes(self) -> int:
+        """The length of a reading that has a time of day."""
+        if self.midnights >= 3 and not self.first_hours + self.others:
+            return 1440  # dates, to which a spreadsheet has added 00:00
+        gap = self._usual_gap()
+        if gap is None or (self.grid == 60 and gap > 0):
+            return self.grid
+        if gap < 59:
+            return max(gap, 1) if gap % 5 or not gap else math.gcd(gap, 60)
+        # An hourly series stays hourly, whatever stray times it has.
+        return 60 if gap % 60 in (59, 0, 1) else self.grid
+
+    @property
+    def minutes_if_dated(self) -> int:
+        """The length of a reading with a date alone. R and spreadsheets leave out 00:00."""
+        return self.minutes if self.first_hours and not self.midnights else 1440
+
+    def _usual_gap(self) -> int | None:
+        """Return the median gap, or the smaller of the middle two."""
+        seen = 0
+        for gap, count in sorted(self.gaps.items()):
+            if (seen := seen + count) * 2 >= self.gaps.total():
+                return gap
+        return None
+
+
+@dataclass
+class Lengths:
+    series: dict[Any, Spacing] = field(default_factory=lambda: defaultdict(Spacing))
+
+    def see(self, series: Column[Any], instants: Array, wall: Array) -> None:
+        order = np.argsort(series.codes, kind="stable")
+        for rows in np.split(order, np.flatnonzero(np.diff(series.codes[order])) + 1):
+            if len(rows):
+                self.series[series[rows[0]]].see(instants[rows], wall[rows])
+
+    def minutes(self, series: Column[Any], dated: Array) -> Array:
+        spacing = series.map(lambda key: self.series.get(key) or Spacing())
+        timed = spacing.map(lambda s: s.minutes).array(np.int16)
+        return np.where(dated, spacing.map(lambda s: s.minutes_if_dated).array(np.int16), timed)
+
+    def notes(self) -> list[str]:
+        found = {spacing.minutes for spacing in self.series.values()}
+        notes = []
+        if samples := sorted(found - {60, 1440}):
+            notes.append(f"Read as samples of {', '.join(map(str, samples))} minutes.")
+        if 1440 in found:
+            notes.append(
+                "A series with no time but 00:00 is read as daily values. "
+                "If they are hours, add a minutes column that says 60."
+            )
+        return notes

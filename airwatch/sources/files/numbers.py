@@ -1,0 +1,101 @@
+"""Numbers as people write them: either decimal mark, thousands marks, and codes for no value."""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from airwatch.errors import AirwatchError
+from airwatch.sources.files.cells import Unreadable, quoted
+
+MISSING_WORDS = frozenset(
+    ("", "-", "--", "---", "–", "\u2014", ".", "?", "na", "n/a", "n.a.", "n.a", "#n/a", "<na>",
+     "nan", "null", "none", "nil", "missing", "no data", "nodata")
+)  # fmt: skip
+MISSING_NUMBERS = frozenset(
+    (-99, -99.9, -99.99, -999, -999.9, -999.99, -9999, -9999.9, -9999.99, -99999, -999999)
+)
+_POINTS = "n nne ne ene e ese se sse s ssw sw wsw w wnw nw nnw"
+COMPASS = {point: 22.5 * index for index, point in enumerate(_POINTS.split())}
+
+_PLAIN = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}", re.ASCII)  # 1,234: a fraction or thousands
+_GROUPED = re.compile(
+    r"[-+]?[1-9]\d{0,2}(?P<group>[., '\u00a0\u202f\u2019])\d{3}((?P=group)\d{3})*"
+    r"((?!(?P=group))(?P<mark>[.,])\d+)?",
+    re.ASCII,
+)
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """How one file writes numbers. With `mixed` decimal marks, no mark is taken for thousands."""
+
+    decimal: str = "."
+    mixed: bool = False
+    missing: frozenset[str | float] = MISSING_WORDS | MISSING_NUMBERS
+
+    def read(self, text: str) -> float:
+        """Return a finite number, or NaN for a missing value."""
+        if text.casefold() in self.missing:
+            return math.nan
+        digits = text.replace("\u2212", "-")
+        either = _EITHER.fullmatch(digits)
+        if either and either[1] != self.decimal:
+            if self.mixed:
+                raise Unreadable(
+                    f"{quoted(text)} could be a fraction or thousands. "
+                    "Use one decimal mark throughout the file."
+                )
+            digits = digits.replace(either[1], "")
+        elif not _PLAIN.fullmatch(digits):
+            if not (grouped := _GROUPED.fullmatch(digits)):
+                raise Unreadable(f"{quoted(text)} is not a number. Correct it, or leave it empty.")
+            digits = digits.replace(grouped["group"], "")
+        number = float(digits.replace(",", "."))
+        if math.isinf(number):
+            raise Unreadable(f"{quoted(text)} is too large a number. Correct it.")
+        return math.nan if number in self.missing else number
+
+
+@dataclass
+class DecimalMarks:
+    """Gathers, from a whole file, which mark is its decimal mark."""
+
+    separator: str
+    counts: dict[str, int] = field(default_factory=lambda: {".": 0, ",": 0})
+    doubtful: str = ""
+
+    def see(self, texts: Iterable[str]) -> None:
+        for text in texts:
+            if "." not in text and "," not in text:
+                continue
+            digits = text.lstrip("\u2212")
+            if either := _EITHER.fullmatch(digits):
+                if either[1] == ",":
+                    self.doubtful = self.doubtful or text
+                elif self.separator == ",":
+                    self.counts["."] += 1
+            elif _PLAIN.fullmatch(digits):
+                self.counts["," if "," in digits else "."] += 1
+            elif (grouped := _GROUPED.fullmatch(digits)) and grouped["mark"]:
+                self.counts[grouped["mark"]] += 1
+
+    def settle(self, decimal: str | None, missing: Iterable[str | float]) -> Numbers:
+        """Return how to read the file, given what its layout states."""
+        codes = Numbers().missing | {_code(code) for code in missing}
+        if decimal:
+            return Numbers(decimal, self.counts["," if decimal == "." else "."] > 0, codes)
+        points, commas = self.counts["."], self.counts[","]
+        if self.doubtful and not points and not commas:
+            raise AirwatchError(
+                f"{quoted(self.doubtful)} could be a fraction or thousands. Write numbers with a "
+                "decimal point and no thousands mark, or set decimal in a layout."
+            )
+        return Numbers("," if commas > points else ".", bool(points and commas), codes)
+
+
+def _code(code: str | float) -> str | float:
+    if isinstance(code, str):
+        return float(code.replace(",", ".")) if _PLAIN.fullmatch(code) else code.strip().casefold()
+    return code

@@ -1,0 +1,239 @@
+"""The engine: survey a whole file for its conventions, then read it a chunk at a time."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from airwatch.errors import AirwatchError
+from airwatch.sources.batch import QUARANTINE_COLUMNS, Batch
+from airwatch.sources.files.cells import Array, quoted
+from airwatch.sources.files.chunk import Chunk
+from airwatch.sources.files.dates import DAY, DateOrder
+from airwatch.sources.files.lengths import HOUR, Lengths
+from airwatch.sources.files.names import is_index
+from airwatch.sources.files.numbers import DecimalMarks
+from airwatch.sources.files.plan import Plan, ReadOptions, make_plan
+from airwatch.sources.files.table import headers, read_rows
+from airwatch.sources.files.text import open_text
+from airwatch.sources.files.times import RepeatedHours, day_starts, find_stamps
+
+T = TypeVar("T")
+
+# Outdoor air has no median this low in µg/m³, and hardly a higher one in ppm (or mg/m³, for CO).
+LOWEST_MEDIAN = {"co": 20, "no2": 0.3, "nox": 0.3, "o3": 0.5, "so2": 0.05, "no": 0.05}
+
+
+def read_file(path: Path, options: ReadOptions) -> Iterator[Batch]:
+    """Yield a file's readings in one or more batches. A file is refused before the first."""
+    with open_text(path) as text:
+        plan = make_plan(headers(text), options)
+        pieces = _Passes(
+            lambda: (
+                (rows, find_stamps(rows, plan))
+                for rows in read_rows(text, plan.header, plan.last_header_line)
+            )
+        )
+        marks, order = DecimalMarks(plan.header.separator), DateOrder()
+        for rows, stamps in pieces:
+            order.see(stamps.dates.values)
+            for values in plan.values:
+                marks.see(rows.columns[values.index].values)
+        numbers = marks.settle(plan.layout.decimal, plan.layout.missing)
+        date_order = plan.layout.date_order or order.settle()
+
+        chunks = _Passes(lambda: (Chunk(*piece, plan, numbers, date_order) for piece in pieces))
+        survey = _Survey(plan)
+        for chunk in chunks:
+            survey.see(chunk)
+        survey.check_bare_gases()
+        notes = survey.notes()
+        for chunk in chunks:
+            yield _batch(path.name, chunk, survey, notes)
+            notes = ()
+
+
+class _Passes(Generic[T]):
+    """Goes through a file's chunks again and again. Only a file of one chunk stays in memory."""
+
+    def __init__(self, start: Callable[[], Iterator[T]]) -> None:
+        self.start = start
+        self.kept: list[T] = []
+
+    def __iter__(self) -> Iterator[T]:
+        if self.kept:
+            yield from self.kept
+            return
+        kept = []
+        for count, item in enumerate(self.start()):
+            kept = [] if count else [item]
+            yield item
+        self.kept = kept
+
+
+class _Survey:
+    """What only the whole file can tell about each of its rows."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.lengths = Lengths()
+        self.repeats = RepeatedHours()
+        self.units: dict[tuple[str, bool], dict[str, None]] = {}  # (unit, bare) -> parameters
+        self.too_low: Counter[str] = Counter()  # values below LOWEST_MEDIAN, less those above
+        self.footer: list[str] = []
+        self.has_24 = False
+
+    def see(self, chunk: Chunk) -> None:
+        times = chunk.times
+        self.footer += chunk.rows.footer
+        self.has_24 |= any(clock.startswith("24") for clock in chunk.stamps.clocks.values)
+        if (times.early != times.late).any():
+            self.repeats.see(times, chunk.row_series, chunk.rows.lines, chunk.readable)
+        if not chunk.minutes.all():
+            timed = np.flatnonzero(((chunk.minutes == 0) & ~times.dated)[chunk.row])
+            rows = chunk.row[timed]
+            self.lengths.see(chunk.series.take(timed), times.early[rows], times.wall[rows])
+        for code in np.flatnonzero(np.bincount(chunk.kind.codes)):
+            kind = chunk.kind.values[code]
+            self.units.setdefault((kind.unit, kind.bare), {})[kind.parameter] = None
+            if kind.bare and kind.parameter in LOWEST_MEDIAN:
+                values = chunk.value[(chunk.kind.codes == code) & (chunk.value > 0)]
+                low = int((values < LOWEST_MEDIAN[kind.parameter]).sum())
+                self.too_low[kind.parameter] += 2 * low - len(values)
+
+    def check_bare_gases(self) -> None:
+        """Refuse a gas with no stated unit where the file itself speaks against µg/m³."""
+        remarks = " ".join(self.plan.header.above + self.footer)
+        other = re.search(r"(?i)\b(pp[bm]v?|mg\s*/?\s*m)", remarks)
+        for gas, excess in self.too_low.items():
+            if excess > 0:
+                cause = f"its values are too low for µg/m³ (median under {LOWEST_MEDIAN[gas]})"
+            elif other:
+                cause = f"the file's title or footer mentions {quoted(other[0])}"
+            else:
+                continue
+            example = f"{gas} ({'mg/m3' if gas == 'co' else 'ppm' if excess > 0 else 'ppb'})"
+            raise AirwatchError(
+                f"The {gas} column states no unit, and {cause}. "
+                f"Put the unit in its heading, as in {example!r}, or give --unit."
+            )
+
+    def notes(self) -> tuple[str, ...]:
+        plan = self.plan
+        notes = [
+            f"Layout {plan.name}, {'long' if plan.long else 'wide'}. Times mark the "
+            f"{plan.layout.time_marks} of each reading, in "
+            f"{plan.layout.timezone or plan.options.timezone} unless they have an offset."
+        ]
+        if self.has_24 and plan.layout.time_marks == "start":
+            notes.append(
+                "24:00 is read as the start of the next day. "
+                'If times mark the end of the hour, set time_marks = "end" in a layout.'
+            )
+        for bare, lead in ((False, "Units"), (True, "No unit is stated, so by the layout")):
+            units = [f"{', '.join(p)} in {u}" for (u, b), p in self.units.items() if b == bare]
+            if units:
+                notes.append(f"{lead}: {'; '.join(units)}.")
+        notes += self.lengths.notes()
+        for option in ("station", "parameter", "stage"):
+            if getattr(plan.options, option) and option in plan.roles:
+                notes.append(f"--{option} fills only the empty cells of the {option} column.")
+        if plan.options.parameter and not plan.long:
+            notes.append("--parameter is not used: the headings name the parameters.")
+        for lead, texts in (
+            ("Indices, which are not concentrations, not used", filter(is_index, plan.unused)),
+            ("Columns not used", (name for name in plan.unused if not is_index(name))),
+            ("Title not used", plan.header.above),
+            ("Footer not used", self.footer),
+        ):
+            if shown := [quoted(text) for text in texts]:
+                more = f" and {len(shown) - 10} more" if len(shown) > 10 else ""
+                notes.append(f"{lead}: {', '.join(shown[:10])}{more}.")
+        if not self.units:
+            notes.append("The file gives no readings.")
+        return tuple(notes)
+
+
+def _batch(name: str, chunk: Chunk, survey: _Survey, notes: tuple[str, ...]) -> Batch:
+    plan, row = chunk.plan, chunk.row
+    minutes = chunk.minutes[row]
+    if not chunk.minutes.all():
+        inferred = survey.lengths.minutes(chunk.series, chunk.times.dated[row])
+        minutes = np.where(minutes, minutes, inferred)
+    start, placed = _place(chunk, minutes, survey.repeats)
+    readings = {
+        "station": chunk.station.take(row),
+        "parameter": chunk.kind.map(lambda kind: kind.parameter),
+        "raw_unit": chunk.kind.map(lambda kind: kind.unit),
+    }
+    if "instrument" in plan.roles:
+        readings["instrument"] = chunk.instrument.take(row)
+    if "stage" in plan.roles or plan.options.stage or plan.layout.stage:
+        readings["stage"] = chunk.stage.take(row)
+    keep = slice(None) if placed.all() else placed
+    texts = {key: column.take(keep).categorical() for key, column in readings.items()}
+    frame = pd.DataFrame(
+        {
+            "station": texts.pop("station"),
+            "parameter": texts.pop("parameter"),
+            "start": pd.DatetimeIndex(start[keep] * 10**6, dtype="datetime64[us, UTC]"),
+            "minutes": minutes[keep],
+            "raw_value": chunk.value[keep],
+            **texts,
+            **({"low_cost": True} if plan.layout.low_cost else {}),
+        },
+        copy=False,
+    )
+    rows = chunk.rows
+    rejected = rows.broken + [
+        (int(rows.lines[row]), rows.texts[row], " ".join(dict.fromkeys(reasons)))
+        for row, reasons in chunk.reasons.items()
+    ]
+    return Batch(
+        name, frame, pd.DataFrame(sorted(rejected), columns=QUARANTINE_COLUMNS), notes=notes
+    )
+
+
+def _place(chunk: Chunk, minutes: Array, repeats: RepeatedHours) -> tuple[Array, Array]:
+    """Return each reading's start in seconds, and which readings have one. Reject the others."""
+    plan, times, row = chunk.plan, chunk.times, chunk.row
+    home = plan.options.timezone
+    source = plan.layout.timezone or home
+    ends = plan.layout.time_marks == "end"
+    instants, doubtful = times.early, times.early != times.late
+    if doubtful.any():
+        instants, doubtful = repeats.settle(times, chunk.row_series, chunk.rows.lines)
+
+    # A logger may stamp its hour a few seconds late.
+    past_hour = (times.wall % HOUR).astype(np.int16)[row]
+    hourly, daily = minutes == 60, np.flatnonzero(minutes == 1440)
+    start = instants[row] - past_hour * hourly
+    if ends:
+        start -= minutes.astype(np.int64) * 60
+    days, past_midnight = np.divmod(times.wall[row[daily]], DAY)
+    start[daily] = day_starts(days - (ends & ~times.dated[row[daily]]), home)
+
+    faults = {
+        f"comes twice in {source}, as the clocks go back, and the row order does not tell "
+        "which this is. Add its UTC offset.": doubtful[row] & (minutes != 1440),
+        f"does not exist in {source}, as the clocks go forward. Add its UTC offset, or if the "
+        "logger keeps standard time, set timezone in a layout.": times.skipped[row]
+        & (minutes != 1440),
+        f"is not on the hour in {home}, but the reading is hourly. Correct the time or the "
+        "workspace's zone, or give a sample's length in a minutes column.": hourly
+        & (past_hour >= 60),
+    }
+    late_day = np.zeros(len(row), bool)
+    late_day[daily] = past_midnight > 0
+    faults[f"is not midnight in {home}, but the reading is daily. Give the date alone."] = late_day
+    placed = np.ones(len(row), bool)
+    for reason, faulty in faults.items():
+        if faulty.any():
+            for index in np.unique(row[faulty & placed]).tolist():
+                chunk.reasons[index].append(f"{quoted(chunk.stamps.show(index))} {reason}")
+            placed &= ~faulty
+    return start, placed

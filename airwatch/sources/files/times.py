@@ -1,0 +1,152 @@
+"""From a row's date and clock time to an instant, across zones and changes of the clocks."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta, tzinfo
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from airwatch.errors import AirwatchError
+from airwatch.sources.files.cells import Array, Column, attempt, together
+from airwatch.sources.files.dates import DAY, read_clock, read_date, split_stamp
+from airwatch.sources.files.layout import zone
+from airwatch.sources.files.plan import Plan
+from airwatch.sources.files.table import Rows
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class Stamps:
+    dates: Column[str]
+    clocks: Column[str]
+
+    def show(self, row: int) -> str:
+        return f"{self.dates[row]} {self.clocks[row]}".strip()
+
+
+@dataclass(frozen=True)
+class Times:
+    """Each row's time, in seconds since 1970.
+
+    `early` and `late` are in UTC, and differ where the clock shows that time twice. `skipped`
+    marks a time that it never shows. `wall` is on the workspace's clock. A `dated` row has no
+    time of day.
+    """
+
+    early: Array
+    late: Array
+    wall: Array
+    dated: Array
+    skipped: Array
+    faults: list[Column[str]]
+
+
+def find_stamps(rows: Rows, plan: Plan) -> Stamps:
+    """Gather each row's date and time of day, from however many columns hold them."""
+    roles = plan.roles
+    if "date" not in roles and roles.keys() >= {"year", "month", "day"}:
+        parts = together(*(plan.cells(rows, role) for role in ("year", "month", "day")))
+        dates = parts.map(lambda ymd: "-".join(part.removesuffix(".0") for part in ymd).strip("-"))
+    else:
+        dates = plan.cells(rows, "date")
+    clocks = plan.cells(rows, "hour")
+    if "minute" in roles:
+        clocks = together(clocks, plan.cells(rows, "minute")).map(lambda t: f"{t[0]}:{t[1]:0>2}")
+    if plan.layout.time_marks == "start" and "24" in clocks.values and "0" not in clocks.values:
+        raise AirwatchError(
+            "Its hours run to 24, so they may mark the end of each hour. Number them 0 to 23, "
+            'or set time_marks = "end" in a layout.'
+        )
+    if not roles.keys() & {"time", "date"}:
+        return Stamps(dates, clocks)
+    stamps = together(dates, plan.cells(rows, "time"), clocks).map(_merge)
+    return Stamps(stamps.map(lambda s: s[0]).distinct(), stamps.map(lambda s: s[1]).distinct())
+
+
+def _merge(cells: tuple[str, ...]) -> tuple[str, str]:
+    """Prefer the time column. Beside it, a date column's 00:00 is a spreadsheet's padding."""
+    date, time, hour = cells
+    day, clock = split_stamp(time) if time else ("", "")
+    other_day, other_clock = split_stamp(date) if date else ("", "")
+    if not other_clock.strip("0:."):
+        other_clock = hour or other_clock
+    return day or other_day or date, clock or other_clock or hour
+
+
+def read_times(stamps: Stamps, order: str, plan: Plan) -> Times:
+    home = zone(plan.options.timezone)
+    source = zone(plan.layout.timezone) if plan.layout.timezone else home
+    days, bad_dates = attempt(stamps.dates, lambda text: read_date(text, order), 0)
+    clocks, bad_clocks = attempt(
+        stamps.clocks, lambda text: read_clock(text) if text else (0, None), (0, None)
+    )
+    dated = stamps.clocks.map(lambda text: not text).array(bool)
+    naive = days.array(np.int64) * DAY + clocks.map(lambda c: c[0]).array(np.int64)
+
+    # An interval that ends as the clocks change is labelled by the clock that it ran on.
+    probe = naive - (~dated & (plan.layout.time_marks == "end"))
+    first, second = (_offsets(probe, source, fold) for fold in (0, 1))
+    given = clocks.map(lambda c: c[1] is not None).array(bool)
+    first = np.where(given, clocks.map(lambda c: c[1] or 0).array(np.int64), first)
+    second = np.where(given | dated, first, second)
+    early = naive - first
+    wall = np.where(dated, naive, early + _offsets(early - (naive - probe), home, None))
+    late = np.maximum(early, naive - second)
+    return Times(early, late, wall, dated, second > first, [bad_dates, bad_clocks])
+
+
+def day_starts(days: Array, timezone: str) -> Array:
+    """Return the first instant of each local day, given in days since 1970."""
+    starts: Array = days * DAY - _offsets(days * DAY, zone(timezone), 0)
+    return starts
+
+
+def _offsets(seconds: Array, tz: tzinfo, fold: int | None) -> Array:
+    """Return the zone's UTC offset at clock times, or with no `fold`, at UTC instants."""
+
+    def offset(second: int) -> int:
+        time = _EPOCH + timedelta(seconds=second)
+        local = time.astimezone(tz) if fold is None else time.replace(tzinfo=tz, fold=fold)
+        return int((local.utcoffset() or timedelta()).total_seconds())
+
+    # Most days have one offset, so only the days with two are looked up time by time.
+    codes, days = pd.factorize(seconds // DAY)
+    edges = {day: offset(day * DAY) for day in np.union1d(days, days + 1).tolist()}
+    daily = Column(codes, days.tolist())
+    offsets = daily.map(edges.__getitem__).array(np.int64)
+    changing = daily.map(lambda day: edges[day] != edges[day + 1]).array(bool)
+    codes, distinct = pd.factorize(seconds[changing])
+    offsets[changing] = Column(codes, distinct.tolist()).map(offset).array(np.int64)
+    return offsets
+
+
+@dataclass
+class RepeatedHours:
+    """Tells apart, by row order, the two passes of the clock when daylight saving ends."""
+
+    lines: dict[tuple[Any, int], list[int]] = field(default_factory=lambda: defaultdict(list))
+    direction: int = 0  # below zero if the newest rows come first
+
+    def see(self, times: Times, series: Column[Any], lines: Array, readable: Array) -> None:
+        repeated = np.flatnonzero((times.early != times.late) & readable)
+        for row in repeated:
+            self.lines[series[row], int(times.early[row])].append(int(lines[row]))
+        if len(repeated):
+            rows = np.flatnonzero(readable)
+            rows = rows[np.argsort(series.codes[rows], kind="stable")]
+            steps = np.sign(np.diff(times.early[rows]))
+            self.direction += int(steps[np.diff(series.codes[rows]) == 0].sum())
+
+    def settle(self, times: Times, series: Column[Any], lines: Array) -> tuple[Array, Array]:
+        """Return each row's instant, and which rows could still be either of two."""
+        instants, doubtful = times.early.copy(), times.early != times.late
+        for row in np.flatnonzero(doubtful):
+            pair = self.lines.get((series[row], int(times.early[row])), [])
+            if len(pair) == 2:
+                doubtful[row] = False
+                if lines[row] == pair[self.direction >= 0]:
+                    instants[row] = times.late[row]
+        return instants, doubtful
