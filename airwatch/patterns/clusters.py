@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
 from sklearn.metrics import pairwise_distances, silhouette_score
+from threadpoolctl import threadpool_limits
 
 from airwatch.patterns.arrays import Array, State, distances, means, nearest, stored, totals
 from airwatch.patterns.days import DayModel
@@ -58,7 +59,8 @@ class Clusters(DayModel):
 
     def _fit(self, rows: Array) -> None:
         self.mixtures = {}
-        with warnings.catch_warnings():
+        # These fits are small: on a busy machine their threads mostly wait for each other.
+        with threadpool_limits(1), warnings.catch_warnings():
             # Series with few distinct values raise these, and then simply get fewer clusters.
             warnings.simplefilter("ignore", ConvergenceWarning)
             self._fit_day_types(rows)
