@@ -11,7 +11,7 @@ demo: $(INSTALLED)
 	$(BIN)/airwatch demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -1,7 +1,6 @@
 """The backfill flow."""
 
-from prefect import flow
-from prefect import State
+from prefect import State, flow
 
 from airwatch.clock import parse_period
 from airwatch.steps.lifecycle import open_run

@@ -1,7 +1,6 @@
 """The retraining flow."""
 
-from prefect import flow
-from prefect import State
+from prefect import State, flow
 
 from airwatch.steps.lifecycle import open_run
 from airwatch.steps.run import Summary

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from prefect import task
+from prefect import State, task
 from prefect.cache_policies import NO_CACHE
-from prefect import State
 
 from airwatch.errors import StoreError
 from airwatch.steps import alerts, detect, models, report

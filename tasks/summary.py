@@ -2,9 +2,8 @@
 
 import re
 
-from prefect import get_run_logger
+from prefect import State, get_run_logger
 from prefect.artifacts import create_markdown_artifact
-from prefect import State
 from prefect.states import Completed
 
 from airwatch.steps.run import Summary

@@ -7,6 +7,10 @@ from hypothesis import settings
 
 from tests import servers
 
+# Tests run side by side, and their matrices are too small to gain from threads.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 

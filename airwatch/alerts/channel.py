@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 from apprise import Apprise, NotifyFormat
 
@@ -25,9 +25,9 @@ class Channel:
             return secrets[match[1]]
 
         url = re.sub(r"\$\{(\w+)\}", secret, destination.url.get_secret_value())
-        if (service := Apprise.instantiate(url)) is None:
+        self._service = cast(Any, Apprise.instantiate(url))
+        if self._service is None:
             raise AirwatchError("Its url is not one that Apprise knows. Check it for a typo.")
-        self._service: Any = service
         if destination.slack_host:
             self._service.webhook_url = f"{destination.slack_host.rstrip('/')}/services"
             self._service.api_url = f"{destination.slack_host.rstrip('/')}/api/{{}}"

@@ -4,8 +4,7 @@ import pandas as pd
 
 from airwatch.parameters import STATISTICS, label
 from airwatch.standards import Index
-
-HOURS = {"mean": 24, "max_8h": 8, "max_1h": 1}
+from airwatch.standards.edition import HOURS
 
 
 def outlook(forecasts: pd.DataFrame, index: Index) -> pd.DataFrame:

@@ -21,13 +21,28 @@ class Batch:
         One row a value, with `READING_COLUMNS`. `start` is in UTC. `minutes` is 60 for an hour,
         1440 for a local day, and below 60 for a sample. `raw_value` is finite, and `raw_unit` is
         spelt as `units.spell_unit` returns it. Text columns may be categorical. Optional columns:
-        `instrument` ("main"), `low_cost` (False) and `stage` ("provisional", or "ratified").
+        `instrument` ("main"), `low_cost` (False) and `stage` ("provisional", or "ratified"),
+        `modelled` (False), `corrected` (the value to use, in the stored unit) and `doubt` (why the
+        source itself holds the value suspect).
+    blanks
+        Intervals that the source lists without a usable value, with the columns of `readings` but
+        for the value and its unit. Only those that can remove a stored value are needed: ratified
+        ones, and those that the publisher marks invalid.
     quarantine
         Rows that could not be read: the `line` they stood on, the `row` as text, and the `reason`.
     stations
         What the source says of its stations: `station`, and any others of `STATION_COLUMNS`.
     notes
         How the input was understood, for the user: its layout, units, unused columns.
+    credit
+        Who published the data, and under what licence.
+    weather
+        Weather forecasts: `latitude` and `longitude` of the area, when each was `fetched`, the
+        `start` of its hour, and a column for each parameter.
+    mark
+        The watermark, when only reading could tell it.
+    gap
+        What is missing from the batch and must be asked for again.
     """
 
     name: str
@@ -37,3 +52,8 @@ class Batch:
     )
     stations: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["station"]))
     notes: tuple[str, ...] = ()
+    blanks: pd.DataFrame = field(default_factory=pd.DataFrame)
+    credit: str = ""
+    weather: pd.DataFrame = field(default_factory=pd.DataFrame)
+    mark: str | None = None
+    gap: str = ""

@@ -8,6 +8,7 @@ from typing import Any, Protocol, Self, TypeVar
 
 import pandas as pd
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from airwatch import forecast
 from airwatch.alerts.outlook import describe, outlook
@@ -82,7 +83,9 @@ class Trainer:
         else:
             log.info("Training %s, because %s", name, reason)
             action, trained = "trained", run.moment.as_of
-            model = train(self.long_history())
+            past = self.long_history()
+            with threadpool_limits(1):  # on matrices this small, threads only wait for each other
+                model = train(past)
 
         state = models.pack(model.state())
         if stored and (state, trained) == (stored.state, stored.trained):
@@ -106,7 +109,9 @@ class Trainer:
             "the model was old": age >= self.run.config.models.max_age_days * DAY,
             "its inputs drifted": drifted,
             "the history has grown": days > GROWTH * stored.days,
-            "the issue hour or the pollutants changed": not model.suits(self.run.recent),
+            "the issue hour, the feed's delay or the pollutants changed": not model.suits(
+                self.run.recent
+            ),
         }
         return next((reason for reason, holds in reasons.items() if holds), "")
 

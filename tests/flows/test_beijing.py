@@ -31,6 +31,7 @@ def test_the_smog_of_december_2016(shared, prefect_server, tmp_path):
         workspace, "SELECT started, ended FROM events WHERE kind = 'episode' AND parameter = 'pm25'"
     )
     assert (started.day in (16, 17), ended) == (True, None)  # the red alert began on the 16th
-    assert sql(workspace, "SELECT rule, status FROM alerts") == [("episode", "rehearsal")]
+    of_the_air = "SELECT rule, status FROM alerts WHERE rule NOT IN ('fault', 'drift')"
+    assert sql(workspace, of_the_air) == [("episode", "rehearsal")]
     assert (workspace.reports / "rehearsal" / "index.html").exists()
     assert not (workspace.reports / "index.html").exists()
