@@ -13,7 +13,13 @@ _LINEAR: dict[str, dict[str, tuple[float, float]]] = {
     "µg/m³": {"µg/m³": (1, 0), "mg/m³": (1000, 0), "ng/m³": (0.001, 0)},
     "°C": {"°C": (1, 0), "°F": (5 / 9, -160 / 9), "K": (1, -273.15)},
     "%": {"%": (1, 0)},
-    "hPa": {"hPa": (1, 0), "Pa": (0.01, 0), "kPa": (10, 0), "mmHg": (1.333224, 0)},
+    "hPa": {
+        "hPa": (1, 0),
+        "Pa": (0.01, 0),
+        "kPa": (10, 0),
+        "mmHg": (1.333224, 0),
+        "inHg": (33.86389, 0),
+    },
     "mm": {"mm": (1, 0), "in": (25.4, 0)},
     "m/s": {"m/s": (1, 0), "km/h": (1 / 3.6, 0), "mph": (0.44704, 0), "kn": (1852 / 3600, 0)},
     "°": {"°": (1, 0)},
@@ -22,17 +28,21 @@ _PARTS_PER_BILLION: dict[str, float] = {"ppb": 1, "ppm": 1000}
 
 # Other spellings, as `_fold` leaves them.
 _SPELLINGS = {
-    "µg/m³": "ugm3 microgm3 microgramspercubicmeter microgramspercubicmetre microgramscubicmeter",
+    "µg/m³": (
+        "ugm3 ugperm3 mcgm3 microgm3 microgramspercubicmeter microgramspercubicmetre "
+        "microgramscubicmeter"
+    ),
     "mg/m³": "mgm3 milligramspercubicmeter milligramspercubicmetre",
     "ppb": "ppbv partsperbillion",
     "ppm": "ppmv partspermillion",
-    "°C": "c degc celsius degreescelsius degreescentigrade",
-    "°F": "f degf fahrenheit degreesfahrenheit",
+    "°C": "c oc degc degreec degreesc celsius degreescelsius degreescentigrade",
+    "°F": "f of degf fahrenheit degreesfahrenheit",
     "K": "kelvin",
     "%": "percent %rh",
     "hPa": "mb mbar millibar millibars",
-    "m/s": "ms1 mps",
-    "km/h": "kph",
+    "m/s": "ms1 msec mps",
+    "km/h": "kph kmhr kmh1",
+    "in": "inch inches",
     "kn": "kt knots",
     "°": "deg degree degrees",
 }

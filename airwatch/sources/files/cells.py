@@ -24,7 +24,7 @@ class Column(Generic[T]):
     codes: Array
     values: list[T]
 
-    def __getitem__(self, row: int) -> T:
+    def __getitem__(self, row: int | np.integer[Any]) -> T:
         return self.values[int(self.codes[row])]
 
     def map(self, function: Callable[[T], U]) -> "Column[U]":

@@ -19,7 +19,7 @@ from airwatch.sources.files.cells import (
 )
 from airwatch.sources.files.layout import LENGTHS
 from airwatch.sources.files.names import read_name, read_stage
-from airwatch.sources.files.numbers import COMPASS, Numbers
+from airwatch.sources.files.numbers import COMPASS, MISSING_WORDS, Numbers
 from airwatch.sources.files.plan import Plan, Values
 from airwatch.sources.files.table import Rows
 from airwatch.sources.files.times import Stamps, read_times
@@ -50,7 +50,7 @@ class Chunk:
             plan.cells(rows, "station"), lambda text: read_name(text or station, "station"), ""
         )
         self.instrument, bad_instruments = attempt(
-            plan.cells(rows, "instrument"), lambda text: read_name(text or "main", "monitor"), ""
+            plan.cells(rows, "instrument"), lambda text: read_name(text or "main", "instrument"), ""
         )
         self.stage, bad_stages = attempt(
             plan.cells(rows, "stage"), lambda text: read_stage(text or stage), stage
@@ -61,9 +61,10 @@ class Chunk:
         columns = [self._read_values(values) for values in plan.values]
         self.filled = np.logical_or.reduce([filled for _, _, filled in columns])
         # A row with no value loses nothing, but one with no date either may be anything at all.
-        blank = np.logical_and.reduce([c.map(bool).array(bool) == 0 for c in rows.columns])
         bad_dates, bad_clocks = self.times.faults
-        self.readable = self._reject(bad_dates, ~blank)
+        self.readable = self._reject(
+            bad_dates, self._written() if any(bad_dates.values) else self.filled
+        )
         for faults in (bad_clocks, bad_stations, bad_instruments, bad_stages, bad_minutes):
             self.readable &= self._reject(faults, self.filled)
 
@@ -89,6 +90,13 @@ class Chunk:
         """Whose reading it is: its station, instrument and parameter."""
         place = together(self.station, self.instrument).take(self.row)
         return together(place, self.kind.map(lambda kind: kind.parameter)).distinct()
+
+    def _written(self) -> Array:
+        """Return which rows hold more than empty cells and dashes."""
+        cells = (
+            c.map(lambda text: text.casefold() not in MISSING_WORDS) for c in self.rows.columns
+        )
+        return np.asarray(np.any([column.array(bool) for column in cells], axis=0))
 
     def _read_values(self, values: Values) -> tuple[Array, Column[Kind], Array]:
         """Return a column's numbers (NaN for none), their kinds, and which cells are filled."""

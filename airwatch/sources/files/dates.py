@@ -43,14 +43,14 @@ def split_stamp(text: str) -> tuple[str, str]:
     if serial := re.fullmatch(r"(\d{5})[.,](\d+)", text):  # a spreadsheet's count of days
         minutes = round(float(f"0.{serial[2]}") * 1440)
         return serial[1], f"{minutes // 60}:{minutes % 60:02}"
-    if not re.fullmatch(r"\d{5,}", text) and _CLOCK.fullmatch(text) and not date_readings(text):
+    if _CLOCK.fullmatch(text) and not date_readings(text):
         return "", text
     return text, ""
 
 
 def read_clock(text: str) -> tuple[int, int | None]:
     """Return the seconds since midnight (a whole day for 24:00) and any UTC offset in seconds."""
-    if found := _CLOCK.fullmatch(text):
+    if found := _CLOCK.fullmatch(text or "0"):
         hour, half = int(found["h"]), (found["half"] or "").lower()
         seconds = (hour % 12 + 12 * (half == "p") if half else hour) * 3600
         seconds += int(found["m"] or 0) * 60 + round(float((found["s"] or "0").replace(",", ".")))
@@ -130,7 +130,7 @@ class DateOrder:
                         self.doubtful.setdefault((order, other), text)
 
     def settle(self) -> str:
-        remedy = "Write dates as 2024-12-20, or set date_order in a layout."
+        remedy = "Write dates as 2024-12-20, or give --layout plain-day-first or plain-month-first."
         possible = [order for order in ORDERS if order not in self.against]
         if not possible:
             examples = " and ".join(map(quoted, sorted({self.against["dmy"], self.against["mdy"]})))

@@ -123,17 +123,7 @@ def _listed(folder: Traversable) -> dict[str, Traversable]:
 
 def _load(source: Traversable, built_in: dict[str, Traversable]) -> Layout:
     try:
-        keys = _keys(source)
-        if (name := keys.pop("extends", None)) is not None:
-            if str(name) not in built_in:
-                raise ValueError(f"extends: {name!r} is not one of {', '.join(built_in)}")
-            base = _keys(built_in[name])
-            del base["recognised_by"]  # or it would take over the base layout's files
-            for table in ("columns", "parameters"):
-                if isinstance(keys.get(table), dict):
-                    keys[table] = base.get(table, {}) | keys[table]
-            keys = base | keys
-        return Layout.model_validate(keys)
+        return Layout.model_validate(_keys(source, built_in))
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(str(part) for part in first["loc"] if part != "[key]")
@@ -143,5 +133,16 @@ def _load(source: Traversable, built_in: dict[str, Traversable]) -> Layout:
     raise AirwatchError(f"The layout {source.name} is not valid ({fault}). Correct or remove it.")
 
 
-def _keys(source: Traversable) -> dict[str, Any]:
-    return tomllib.loads(source.read_text("utf-8-sig"))
+def _keys(source: Traversable, built_in: dict[str, Traversable]) -> dict[str, Any]:
+    """Return a layout's own keys, laid over those of the layout that it extends."""
+    keys = tomllib.loads(source.read_text("utf-8-sig"))
+    if (name := keys.pop("extends", None)) is None:
+        return keys
+    if str(name) not in built_in:
+        raise ValueError(f"extends: {name!r} is not one of {', '.join(built_in)}")
+    base = _keys(built_in[name], built_in)
+    base.pop("recognised_by", None)  # or it would take over the other layout's files
+    for table in ("columns", "parameters"):
+        if isinstance(keys.get(table), dict):
+            keys[table] = base.get(table, {}) | keys[table]
+    return base | keys

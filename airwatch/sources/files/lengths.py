@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from airwatch.sources.files.cells import Array, Column
 from airwatch.sources.files.dates import DAY
@@ -18,25 +19,11 @@ class Spacing:
     """What a whole file shows of the times of day in one series."""
 
     gaps: Counter[int] = field(default_factory=Counter)  # minutes between times
-    last: int | None = None
+    span: tuple[int, int] | None = None  # of its times in the previous chunk
     grid: int = 60  # the largest number of minutes that divides every time
     midnights: int = 0
     first_hours: int = 0  # times after midnight, up to 01:00
     others: int = 0
-
-    def see(self, instants: Array, wall: Array) -> None:
-        times, first = np.unique(instants, return_index=True)
-        gaps = np.diff(times)
-        if self.last is not None and (across := int(np.abs(times - self.last).min())):
-            gaps = np.append(gaps, across)
-        self.last = int(instants[-1])
-        sizes, counts = np.unique((gaps + 30) // 60, return_counts=True)
-        self.gaps.update(dict(zip(sizes.tolist(), counts.tolist(), strict=True)))
-        seconds = wall[first] % DAY
-        self.grid = math.gcd(self.grid, int(np.gcd.reduce(seconds // 60)))
-        self.midnights += int((seconds == 0).sum())
-        self.first_hours += int(((seconds > 0) & (seconds <= HOUR)).sum())
-        self.others += int((seconds > HOUR).sum())
 
     @property
     def minutes(self) -> int:
@@ -70,10 +57,34 @@ class Lengths:
     series: dict[Any, Spacing] = field(default_factory=lambda: defaultdict(Spacing))
 
     def see(self, series: Column[Any], instants: Array, wall: Array) -> None:
-        order = np.argsort(series.codes, kind="stable")
-        for rows in np.split(order, np.flatnonzero(np.diff(series.codes[order])) + 1):
-            if len(rows):
-                self.series[series[rows[0]]].see(instants[rows], wall[rows])
+        order = np.lexsort((instants, series.codes))
+        codes, times, seconds = series.codes[order], instants[order], wall[order] % DAY
+        new = np.diff(codes, prepend=-1) != 0
+        gaps = np.diff(times, prepend=0)
+        distinct = new | (gaps != 0)
+        firsts = np.flatnonzero(new)
+        for code, first, last, grid, midnights, first_hours, others in zip(
+            codes[firsts].tolist(),
+            times[firsts].tolist(),
+            np.maximum.reduceat(times, firsts).tolist(),
+            np.gcd.reduceat(seconds // 60, firsts).tolist(),
+            *(
+                np.add.reduceat(part & distinct, firsts).tolist()
+                for part in (seconds == 0, (seconds > 0) & (seconds <= HOUR), seconds > HOUR)
+            ),
+            strict=True,
+        ):
+            spacing = self.series[series.values[code]]
+            if spacing.span and (gap := max(first - spacing.span[1], spacing.span[0] - last)) > 0:
+                spacing.gaps[(gap + 30) // 60] += 1
+            spacing.span = first, last
+            spacing.grid = math.gcd(spacing.grid, grid)
+            spacing.midnights += midnights
+            spacing.first_hours += first_hours
+            spacing.others += others
+        within = pd.DataFrame({"code": codes, "minutes": (gaps + 30) // 60})[distinct & ~new]
+        for (code, minutes), count in within.value_counts(sort=False).items():
+            self.series[series.values[code]].gaps[int(minutes)] += count
 
     def minutes(self, series: Column[Any], dated: Array) -> Array:
         spacing = series.map(lambda key: self.series.get(key) or Spacing())

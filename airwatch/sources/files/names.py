@@ -34,7 +34,9 @@ _STAGES = {
 @lru_cache(maxsize=4096)
 def fold(name: str) -> str:
     """Return a name without case, accents, spaces or punctuation: `PM₂.₅` is `pm25`."""
-    return "".join(c for c in unicodedata.normalize("NFKD", name).casefold() if c.isalnum())
+    plain = unicodedata.normalize("NFKD", name).casefold()
+    plain = re.sub(r"(?<!\d)1[.,_ -]0(?!\d)", "1", plain)  # PM1.0 is not PM10
+    return "".join(c for c in plain if c.isalnum())
 
 
 _PARAMETERS = {
@@ -50,9 +52,13 @@ def spell_parameter(text: str) -> str | None:
 
 def split_heading(heading: str) -> tuple[str, str] | None:
     """Return the parameter that a heading starts with and the rest, as in ("no2", "(ppb)")."""
+    heading = unicodedata.normalize("NFKC", heading)
     for word in reversed(list(re.finditer(r"[^\W_]+", heading[:MAX_NAME]))):
         if parameter := spell_parameter(heading[: word.end()]):
-            return parameter, heading[word.end() :].strip(" _-,/:.")
+            rest = heading[word.end() :].strip(" _-,/:.")
+            return parameter, re.sub(
+                r"(?i)^(concentration|conc|value|in)[\s_.,]+|^conc\w*$", "", rest
+            )
     return None
 
 
@@ -66,7 +72,7 @@ def read_name(text: str, of: str) -> str:
     if not name:
         raise Unreadable(f"The {of} is empty. Fill it in.")
     if len(name) > MAX_NAME or re.search(r"[\x00-\x1f\x7f-\x9f\ufffd]", name):
-        raise Unreadable(f"{quoted(text)} is too long or garbled to name a {of}. Retype it.")
+        raise Unreadable(f"{quoted(text)} is too long or garbled for the {of}. Retype it.")
     return name
 
 

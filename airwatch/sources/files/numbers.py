@@ -25,6 +25,12 @@ _GROUPED = re.compile(
     r"((?!(?P=group))(?P<mark>[.,])\d+)?",
     re.ASCII,
 )
+_ASCII = {0x2212: "-", 0x2013: "-"} | {0xFEE0 + ord(c): c for c in "0123456789+-.,"}
+
+
+def ascii_digits(text: str) -> str:
+    """Replace typeset minus signs and full-width digits."""
+    return text if text.isascii() else text.translate(_ASCII)
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,7 @@ class Numbers:
         """Return a finite number, or NaN for a missing value."""
         if text.casefold() in self.missing:
             return math.nan
-        digits = text.replace("\u2212", "-")
+        digits = ascii_digits(text)
         either = _EITHER.fullmatch(digits)
         if either and either[1] != self.decimal:
             if self.mixed:
@@ -68,9 +74,9 @@ class DecimalMarks:
 
     def see(self, texts: Iterable[str]) -> None:
         for text in texts:
-            if "." not in text and "," not in text:
+            digits = ascii_digits(text)
+            if "." not in digits and "," not in digits:
                 continue
-            digits = text.lstrip("\u2212")
             if either := _EITHER.fullmatch(digits):
                 if either[1] == ",":
                     self.doubtful = self.doubtful or text

@@ -16,6 +16,7 @@ from airwatch.sources.files.names import (
     spell_parameter,
     split_heading,
 )
+from airwatch.sources.files.numbers import MISSING_WORDS
 from airwatch.sources.files.table import Header, Rows, describe
 from airwatch.units import is_unit, spell_unit
 
@@ -182,9 +183,9 @@ def _fit(name: str, layout: Layout, header: Header, options: ReadOptions) -> Pla
 def _wide_values(layout: Layout, header: Header, roles: dict[Role, int]) -> list[Values]:
     ignored = set(map(fold, layout.ignore))
     unit_columns = {
-        found[0]: index
+        parts[0]: index
         for index, heading in enumerate(header.names)
-        if (found := split_heading(heading)) and fold(found[1]) in ("unit", "units")
+        if (parts := split_heading(heading)) and fold(parts[1]) in ("unit", "units")
     }
     return [
         Values(index, heading, *found, unit_columns.get(found[0], roles.get("unit")))
@@ -203,7 +204,6 @@ def _measure(name: str, layout: Layout) -> tuple[str, str | None] | None:
     parameter, rest = found
     if bracketed := re.fullmatch(r"[(\[]([^()\[\]]*)[)\]]", rest):
         return parameter, bracketed[1].strip() or None
-    rest = re.sub(r"(?i)^in\s+", "", rest)
     return (parameter, rest or None) if not rest or is_unit(rest) else None
 
 
@@ -229,7 +229,10 @@ def _with_unit_row(plan: Plan) -> Plan:
     units = [row[v.index].strip("()[]") if v.index < len(row) else "" for v in plan.values]
     if not any(map(is_unit, units)) or any(re.match(r"[-+]?\d", cell) for cell in row):
         return plan
-    values = [replace(v, unit=unit or v.unit) for v, unit in zip(plan.values, units, strict=True)]
+    values = [
+        values if unit.casefold() in MISSING_WORDS else replace(values, unit=unit)
+        for values, unit in zip(plan.values, units, strict=True)
+    ]
     return replace(plan, values=values, last_header_line=line)
 
 
@@ -254,6 +257,7 @@ def _check(plan: Plan) -> None:
                     f"The column {quoted(name)} seems to hold times, but the layout {plan.name} "
                     "does not know it. Call it time, or remove it if the values are daily."
                 )
+    _check_zone(plan)
     seen: dict[str | None, str] = {}
     for values in plan.values:
         if values.parameter in seen:
@@ -263,6 +267,22 @@ def _check(plan: Plan) -> None:
             )
         seen[values.parameter] = values.heading
         _check_unit(plan, values)
+
+
+def _check_zone(plan: Plan) -> None:
+    """Refuse local times that a column of the file says are in another zone."""
+    home, names = plan.options.timezone, plan.header.names
+    columns = [name for name in plan.unused if fold(name) in ("timezone", "tz", "utcoffset")]
+    if plan.layout.timezone or not columns:
+        return
+    for row in plan.header.below.values():
+        given = dict(zip(names, row, strict=False)).get(columns[0], "")
+        offset = any(re.search(r":\d\d(\.\d+)? ?(Z|[-+]\d)", cell) for cell in row)
+        if given not in ("", home) and not offset:
+            raise AirwatchError(
+                f"The column {quoted(columns[0])} says {quoted(given)}, but times are read in "
+                f"{home}. Add their UTC offsets, or set timezone in a layout."
+            )
 
 
 def _check_unit(plan: Plan, values: Values) -> None:

@@ -1,7 +1,5 @@
 """The engine: survey a whole file for its conventions, then read it a chunk at a time."""
 
-import re
-from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -9,23 +7,19 @@ from typing import Generic, TypeVar
 import numpy as np
 import pandas as pd
 
-from airwatch.errors import AirwatchError
 from airwatch.sources.batch import QUARANTINE_COLUMNS, Batch
 from airwatch.sources.files.cells import Array, quoted
 from airwatch.sources.files.chunk import Chunk
 from airwatch.sources.files.dates import DAY, DateOrder
-from airwatch.sources.files.lengths import HOUR, Lengths
-from airwatch.sources.files.names import is_index
+from airwatch.sources.files.lengths import HOUR
 from airwatch.sources.files.numbers import DecimalMarks
-from airwatch.sources.files.plan import Plan, ReadOptions, make_plan
+from airwatch.sources.files.plan import ReadOptions, make_plan
+from airwatch.sources.files.survey import Survey
 from airwatch.sources.files.table import headers, read_rows
 from airwatch.sources.files.text import open_text
 from airwatch.sources.files.times import RepeatedHours, day_starts, find_stamps
 
 T = TypeVar("T")
-
-# Outdoor air has no median this low in µg/m³, and hardly a higher one in ppm (or mg/m³, for CO).
-LOWEST_MEDIAN = {"co": 20, "no2": 0.3, "nox": 0.3, "o3": 0.5, "so2": 0.05, "no": 0.05}
 
 
 def read_file(path: Path, options: ReadOptions) -> Iterator[Batch]:
@@ -47,10 +41,10 @@ def read_file(path: Path, options: ReadOptions) -> Iterator[Batch]:
         date_order = plan.layout.date_order or order.settle()
 
         chunks = _Passes(lambda: (Chunk(*piece, plan, numbers, date_order) for piece in pieces))
-        survey = _Survey(plan)
+        survey = Survey(plan)
         for chunk in chunks:
             survey.see(chunk)
-        survey.check_bare_gases()
+        survey.check()
         notes = survey.notes()
         for chunk in chunks:
             yield _batch(path.name, chunk, survey, notes)
@@ -75,90 +69,7 @@ class _Passes(Generic[T]):
         self.kept = kept
 
 
-class _Survey:
-    """What only the whole file can tell about each of its rows."""
-
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
-        self.lengths = Lengths()
-        self.repeats = RepeatedHours()
-        self.units: dict[tuple[str, bool], dict[str, None]] = {}  # (unit, bare) -> parameters
-        self.too_low: Counter[str] = Counter()  # values below LOWEST_MEDIAN, less those above
-        self.footer: list[str] = []
-        self.has_24 = False
-
-    def see(self, chunk: Chunk) -> None:
-        times = chunk.times
-        self.footer += chunk.rows.footer
-        self.has_24 |= any(clock.startswith("24") for clock in chunk.stamps.clocks.values)
-        if (times.early != times.late).any():
-            self.repeats.see(times, chunk.row_series, chunk.rows.lines, chunk.readable)
-        if not chunk.minutes.all():
-            timed = np.flatnonzero(((chunk.minutes == 0) & ~times.dated)[chunk.row])
-            rows = chunk.row[timed]
-            self.lengths.see(chunk.series.take(timed), times.early[rows], times.wall[rows])
-        for code in np.flatnonzero(np.bincount(chunk.kind.codes)):
-            kind = chunk.kind.values[code]
-            self.units.setdefault((kind.unit, kind.bare), {})[kind.parameter] = None
-            if kind.bare and kind.parameter in LOWEST_MEDIAN:
-                values = chunk.value[(chunk.kind.codes == code) & (chunk.value > 0)]
-                low = int((values < LOWEST_MEDIAN[kind.parameter]).sum())
-                self.too_low[kind.parameter] += 2 * low - len(values)
-
-    def check_bare_gases(self) -> None:
-        """Refuse a gas with no stated unit where the file itself speaks against µg/m³."""
-        remarks = " ".join(self.plan.header.above + self.footer)
-        other = re.search(r"(?i)\b(pp[bm]v?|mg\s*/?\s*m)", remarks)
-        for gas, excess in self.too_low.items():
-            if excess > 0:
-                cause = f"its values are too low for µg/m³ (median under {LOWEST_MEDIAN[gas]})"
-            elif other:
-                cause = f"the file's title or footer mentions {quoted(other[0])}"
-            else:
-                continue
-            example = f"{gas} ({'mg/m3' if gas == 'co' else 'ppm' if excess > 0 else 'ppb'})"
-            raise AirwatchError(
-                f"The {gas} column states no unit, and {cause}. "
-                f"Put the unit in its heading, as in {example!r}, or give --unit."
-            )
-
-    def notes(self) -> tuple[str, ...]:
-        plan = self.plan
-        notes = [
-            f"Layout {plan.name}, {'long' if plan.long else 'wide'}. Times mark the "
-            f"{plan.layout.time_marks} of each reading, in "
-            f"{plan.layout.timezone or plan.options.timezone} unless they have an offset."
-        ]
-        if self.has_24 and plan.layout.time_marks == "start":
-            notes.append(
-                "24:00 is read as the start of the next day. "
-                'If times mark the end of the hour, set time_marks = "end" in a layout.'
-            )
-        for bare, lead in ((False, "Units"), (True, "No unit is stated, so by the layout")):
-            units = [f"{', '.join(p)} in {u}" for (u, b), p in self.units.items() if b == bare]
-            if units:
-                notes.append(f"{lead}: {'; '.join(units)}.")
-        notes += self.lengths.notes()
-        for option in ("station", "parameter", "stage"):
-            if getattr(plan.options, option) and option in plan.roles:
-                notes.append(f"--{option} fills only the empty cells of the {option} column.")
-        if plan.options.parameter and not plan.long:
-            notes.append("--parameter is not used: the headings name the parameters.")
-        for lead, texts in (
-            ("Indices, which are not concentrations, not used", filter(is_index, plan.unused)),
-            ("Columns not used", (name for name in plan.unused if not is_index(name))),
-            ("Title not used", plan.header.above),
-            ("Footer not used", self.footer),
-        ):
-            if shown := [quoted(text) for text in texts]:
-                more = f" and {len(shown) - 10} more" if len(shown) > 10 else ""
-                notes.append(f"{lead}: {', '.join(shown[:10])}{more}.")
-        if not self.units:
-            notes.append("The file gives no readings.")
-        return tuple(notes)
-
-
-def _batch(name: str, chunk: Chunk, survey: _Survey, notes: tuple[str, ...]) -> Batch:
+def _batch(name: str, chunk: Chunk, survey: Survey, notes: tuple[str, ...]) -> Batch:
     plan, row = chunk.plan, chunk.row
     minutes = chunk.minutes[row]
     if not chunk.minutes.all():

@@ -11,7 +11,7 @@ from airwatch.errors import AirwatchError
 from airwatch.sources.batch import STATION_COLUMNS
 from airwatch.sources.files.cells import Unreadable, quoted
 from airwatch.sources.files.names import fold, read_name
-from airwatch.sources.files.numbers import MISSING_WORDS, DecimalMarks, Numbers
+from airwatch.sources.files.numbers import MISSING_WORDS, DecimalMarks, Numbers, ascii_digits
 from airwatch.sources.files.table import Header, describe, headers, read_rows
 from airwatch.sources.files.text import open_text
 
@@ -38,7 +38,7 @@ _HEADINGS = {
 _LIMITS = {"latitude": 90, "longitude": 180}
 _NUMBER = r"\d+(?:[.,]\d+)?"
 _ANGLE = re.compile(
-    rf"(?P<before>[NSEW])?\s*(?P<sign>[-+])?(?P<d>{_NUMBER}(?:E-\d+)?)"
+    rf"(?P<before>[NSEW])?\s*(?P<sign>[-+])?(?P<d>{_NUMBER}(?:E[-+]?\d+)?)"
     rf"(?:[-°º:\s]+(?P<m>{_NUMBER})(?:[-'\u2032\u2019:\s]+(?P<s>{_NUMBER}))?)?"
     r"[°º'\"\u2032\u2033\u2019\u201d\s]*(?P<after>[NSEW])?"
 )
@@ -57,14 +57,15 @@ def read_stations(path: Path) -> pd.DataFrame:
                 raise AirwatchError(f"Line {line}: {reason} Correct or remove the row.")
             for row, line in enumerate(rows.lines.tolist()):
                 cells = {key: rows.columns[index][row] for key, index in columns.items()}
-                if any(cells.values()):
+                if any(cell.casefold() not in MISSING_WORDS for cell in cells.values()):
                     listed[line] = cells
         if not listed:
             raise AirwatchError("It lists no stations. Add a row for each below the header.")
 
         marks = DecimalMarks(header.separator)
-        marks.see(c.get(key, "") for c in listed.values() for key in (*_LIMITS, "altitude"))
-        numbers = marks.settle(None if "altitude" in columns else ".", [])
+        marks.see(cells.get("altitude", "") for cells in listed.values())
+        latitudes = "".join(cells.get("latitude", "") for cells in listed.values())
+        numbers = marks.settle(next((mark for mark in ".," if mark in latitudes), None), [])
         stations: dict[str, tuple[int, dict[str, Any]]] = {}
         for line, cells in listed.items():
             try:
@@ -130,7 +131,7 @@ def _read_angle(text: str, key: str) -> float | None:
     if text.casefold() in MISSING_WORDS:
         return None
     unreadable = Unreadable(f"{quoted(text)} is not a {key}. Write degrees, as in -33.865.")
-    if not (found := _ANGLE.fullmatch(text.upper().replace("\u2212", "-"))):
+    if not (found := _ANGLE.fullmatch(ascii_digits(text.upper()))):
         raise unreadable
     degrees, minutes, seconds = (float((found[part] or "0").replace(",", ".")) for part in "dms")
     side = (found["before"] or "") + (found["after"] or "")

@@ -16,7 +16,7 @@ from pyarrow import csv as arrow_csv
 
 from airwatch.errors import AirwatchError
 from airwatch.sources.files.cells import Array, Column, quoted
-from airwatch.sources.files.text import MAX_LINE, blocks, read_line
+from airwatch.sources.files.text import EMPTY, MAX_LINE, NOT_TEXT, blocks, read_line
 
 SEPARATORS = ",;\t| "
 HEAD = 200  # lines searched for a header
@@ -24,7 +24,7 @@ MAX_COLUMNS = 5000
 MAX_ROW_LINES = 20  # a quoted cell may hold line breaks
 
 _REMARK = re.compile(
-    r"[#*©]|(end|source|notes?|total|generated|exported|created|printed|downloaded|copyright)\b"
+    r"[#*©`]|(end|source|notes?|total|generated|exported|created|printed|downloaded|copyright)\b"
     r"|\(?\d+ (rows?|records?)\b",
     re.IGNORECASE,
 )
@@ -81,9 +81,9 @@ def headers(text: IO[str]) -> list[Header]:
     """Return each of the first lines, split by each separator that it holds."""
     head = [read_line(text).rstrip("\n").lstrip("\ufeff") for _ in range(HEAD)]
     if not any(line.strip(SEPARATORS) for line in head):
-        raise AirwatchError("The file is empty. Export or copy it again.")
+        raise AirwatchError(EMPTY)
     if "\0" in head[0]:
-        raise AirwatchError("It is not a text file. Save it as CSV, in UTF-8.")
+        raise AirwatchError(NOT_TEXT)
     if any(line.count(separator) > MAX_COLUMNS for line in head for separator in ",;\t|"):
         raise AirwatchError(f"It has over {MAX_COLUMNS:,} columns. Save it as CSV, in long form.")
     return [

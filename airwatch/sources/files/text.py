@@ -16,7 +16,9 @@ from airwatch.errors import AirwatchError
 MAX_BYTES = 10**9
 MAX_LINE = 100_000  # characters
 BLOCK = 2**23  # characters
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+EMPTY = "The file is empty. Export or copy it again."
+NOT_TEXT = "It is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV, in UTF-8."
 
 
 @contextmanager
@@ -27,9 +29,12 @@ def open_text(path: Path) -> Iterator[IO[str]]:
     """
     try:
         with SpooledTemporaryFile(BLOCK) as copy:
-            match = from_bytes(_unpack(path, copy), cp_isolation=ENCODINGS).best()
+            # A table is not prose. Judged by its letters, valid UTF-8 with "µg/m³" in it can lose
+            # to cp1252, and cp1252 to Big5, so the library gets few choices and few letters.
+            sample = _unpack(path, copy)
+            match = from_bytes(sample, steps=1, chunk_size=4, cp_isolation=ENCODINGS).best()
             if match is None:
-                raise AirwatchError("It is not a text file. Save it as CSV, in UTF-8.")
+                raise AirwatchError(NOT_TEXT)
             yield io.TextIOWrapper(copy, match.encoding, errors="replace")
     except AirwatchError as error:
         raise AirwatchError(f"{path.name}: {error}") from None
@@ -78,7 +83,7 @@ def _unpack(path: Path, copy: IO[bytes]) -> bytes:
             if sample.isascii():
                 sample = piece
     if not sample:
-        raise AirwatchError("The file is empty. Export or copy it again.")
+        raise AirwatchError(EMPTY)
     copy.seek(0)
     return sample
 

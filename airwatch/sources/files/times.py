@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from airwatch.errors import AirwatchError
 from airwatch.sources.files.cells import Array, Column, attempt, together
 from airwatch.sources.files.dates import DAY, read_clock, read_date, split_stamp
 from airwatch.sources.files.layout import zone
@@ -33,7 +32,7 @@ class Times:
 
     `early` and `late` are in UTC, and differ where the clock shows that time twice. `skipped`
     marks a time that it never shows. `wall` is on the workspace's clock. A `dated` row has no
-    time of day.
+    time of day. `clock` is the time of day as written, so a whole day for 24:00.
     """
 
     early: Array
@@ -41,6 +40,7 @@ class Times:
     wall: Array
     dated: Array
     skipped: Array
+    clock: Array
     faults: list[Column[str]]
 
 
@@ -55,11 +55,6 @@ def find_stamps(rows: Rows, plan: Plan) -> Stamps:
     clocks = plan.cells(rows, "hour")
     if "minute" in roles:
         clocks = together(clocks, plan.cells(rows, "minute")).map(lambda t: f"{t[0]}:{t[1]:0>2}")
-    if plan.layout.time_marks == "start" and "24" in clocks.values and "0" not in clocks.values:
-        raise AirwatchError(
-            "Its hours run to 24, so they may mark the end of each hour. Number them 0 to 23, "
-            'or set time_marks = "end" in a layout.'
-        )
     if not roles.keys() & {"time", "date"}:
         return Stamps(dates, clocks)
     stamps = together(dates, plan.cells(rows, "time"), clocks).map(_merge)
@@ -80,11 +75,10 @@ def read_times(stamps: Stamps, order: str, plan: Plan) -> Times:
     home = zone(plan.options.timezone)
     source = zone(plan.layout.timezone) if plan.layout.timezone else home
     days, bad_dates = attempt(stamps.dates, lambda text: read_date(text, order), 0)
-    clocks, bad_clocks = attempt(
-        stamps.clocks, lambda text: read_clock(text) if text else (0, None), (0, None)
-    )
+    clocks, bad_clocks = attempt(stamps.clocks, read_clock, read_clock(""))
     dated = stamps.clocks.map(lambda text: not text).array(bool)
-    naive = days.array(np.int64) * DAY + clocks.map(lambda c: c[0]).array(np.int64)
+    clock = clocks.map(lambda c: c[0]).array(np.int64)
+    naive = days.array(np.int64) * DAY + clock
 
     # An interval that ends as the clocks change is labelled by the clock that it ran on.
     probe = naive - (~dated & (plan.layout.time_marks == "end"))
@@ -95,7 +89,7 @@ def read_times(stamps: Stamps, order: str, plan: Plan) -> Times:
     early = naive - first
     wall = np.where(dated, naive, early + _offsets(early - (naive - probe), home, None))
     late = np.maximum(early, naive - second)
-    return Times(early, late, wall, dated, second > first, [bad_dates, bad_clocks])
+    return Times(early, late, wall, dated, second > first, clock, [bad_dates, bad_clocks])
 
 
 def day_starts(days: Array, timezone: str) -> Array:
