@@ -1,8 +1,10 @@
 """The settings in airwatch.toml."""
 
+import re
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, Self, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import (
@@ -13,11 +15,17 @@ from pydantic import (
     SecretStr,
     ValidationError,
     field_validator,
+    model_validator,
 )
 
 from airwatch.errors import AirwatchError
 
 Rule = Literal["episode", "forecast", "hotspot", "fault", "silence", "drift", "run"]
+ServiceName = Literal[
+    "openaq", "airnow", "eea", "aurn", "sensor-community", "purpleair", "open-meteo"
+]
+Latitude = Annotated[float, Field(ge=-90, le=90)]
+Longitude = Annotated[float, Field(ge=-180, le=180)]
 RULES: tuple[Rule, ...] = get_args(Rule)
 
 
@@ -37,11 +45,18 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class FolderSource(Section):
-    type: Literal["folder"]
-    name: str = "folder"
-    path: Path
-    pattern: str = Field(default="**/*", pattern=r"^[^/\\]")
+class Named(Section):
+    """A source. Its watermarks are kept under its name, which is by default its type."""
+
+    name: str = Field(min_length=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _named_after_its_type(cls, given: dict[str, object]) -> dict[str, object]:
+        return {"name": given.get("type"), **given}
+
+
+class FileSource(Named):
     layout: str | None = None
     station: str | None = None
     parameter: str | None = None
@@ -49,16 +64,55 @@ class FolderSource(Section):
     stage: Literal["provisional", "ratified"] | None = None
 
 
-class SimulatedSource(Section):
+class FolderSource(FileSource):
+    type: Literal["folder"]
+    path: Path
+    pattern: str = Field(default="**/*", pattern=r"^[^/\\]")
+
+
+class UrlSource(FileSource):
+    type: Literal["url"]
+    url: SecretStr
+
+
+class ServiceSource(Named):
+    """A live service. Unset numbers are the service's own; see docs/services.md."""
+
+    type: ServiceName
+    near: tuple[Latitude, Longitude] | None = None
+    radius_km: float = Field(default=25, gt=0, le=2000)
+    stations: tuple[Annotated[str, Field(coerce_numbers_to_str=True)], ...] = ()
+    key: SecretStr | None = None
+    base_url: str | None = Field(default=None, pattern=r"^https?://")
+    first_days: int | None = Field(default=None, ge=1, le=3650)
+    revision_hours: int | None = Field(default=None, ge=0, le=24 * 90)
+    requests_per_minute: float | None = Field(default=None, gt=0)
+    country: str | None = Field(default=None, pattern=r"^[A-Z]{2}$")  # EEA
+    utc_offset_hours: int = Field(default=1, ge=-12, le=14)  # EEA
+    network: Literal["aurn", "scotland", "wales", "northern-ireland", "england"] = "aurn"
+
+    @model_validator(mode="after")
+    def _says_where(self) -> Self:
+        if self.type == "eea" and not self.country:
+            raise ValueError('give the country, as in country = "DE"')
+        if self.type == "sensor-community" and not self.near:
+            raise ValueError("give near = [latitude, longitude]")
+        if self.type != "open-meteo" and not (self.near or self.stations):
+            raise ValueError("give near = [latitude, longitude], or a list of stations")
+        return self
+
+
+class SimulatedSource(Named):
     type: Literal["simulated"]
-    name: str = "simulated"
     seed: int = Field(default=0, ge=0)
     stations: int = Field(default=12, ge=1, le=10_000)
     days: int = Field(default=450, ge=1, le=7300)
     planted_at: str | None = None
 
 
-Source = Annotated[FolderSource | SimulatedSource, Field(discriminator="type")]
+Source = Annotated[
+    FolderSource | UrlSource | ServiceSource | SimulatedSource, Field(discriminator="type")
+]
 
 
 class Destination(Section):
@@ -113,10 +167,10 @@ def read_config(path: Path) -> Config:
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise AirwatchError(f"{path} is not valid TOML in UTF-8: {error}.") from None
     except ValidationError as error:
-        raise AirwatchError(f"Correct {path}: {_explain(error)}.") from None
+        raise AirwatchError(f"Correct {path}: {explain(error)}.") from None
 
 
-def _explain(error: ValidationError) -> str:
+def explain(error: ValidationError) -> str:
     """Name each wrong setting, but not its value, which may be a secret."""
     wording = {"extra_forbidden": "there is no such setting", "missing": "it is required"}
     return "; ".join(
@@ -124,3 +178,14 @@ def _explain(error: ValidationError) -> str:
         + f": {wording.get(problem['type'], problem['msg'].removeprefix('Value error, '))}"
         for problem in error.errors()[:3]
     )
+
+
+def reveal(setting: SecretStr, secrets: Mapping[str, str]) -> str:
+    """Return a setting with each ${NAME} filled in."""
+
+    def secret(match: re.Match[str]) -> str:
+        if match[1] not in secrets:
+            raise AirwatchError(f"Set {match[1]} in the environment or the workspace's .env.")
+        return secrets[match[1]]
+
+    return re.sub(r"\$\{(\w+)\}", secret, setting.get_secret_value())

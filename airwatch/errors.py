@@ -11,3 +11,7 @@ class StoreError(AirwatchError):
 
 class TooLittleHistory(AirwatchError):
     """A model needs more days than the network has."""
+
+
+class SourceDown(AirwatchError):
+    """Asking this source for anything more would be useless for now."""

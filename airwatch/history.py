@@ -51,11 +51,12 @@ class History:
     def pollutants(self) -> list[str]:
         return [name for name in POLLUTANTS if name in self.daily]
 
-    def reporting(self, parameter: str, days: int = 3) -> set[str]:
-        """Return the stations that have a value of a parameter today or in the last `days`."""
-        tables = [self.daily[parameter]["mean"].iloc[-days:]] if parameter in self.daily else []
-        if parameter in self.hourly:
-            tables.append(self.hourly[parameter].iloc[-24 * days :])
+    def reporting(self, parameter: str) -> set[str]:
+        """Return the stations with an hour in the last three days, or a day in the last five."""
+        tables = [self.hourly[parameter].iloc[-72:]] if parameter in self.hourly else []
+        if parameter in self.daily:
+            by_hour = list(self.hourly.get(parameter, ()))
+            tables.append(self.daily[parameter]["mean"].iloc[-5:].drop(columns=by_hour))
         return {station for table in tables for station in table.columns[table.notna().any()]}
 
     @classmethod

@@ -1,9 +1,12 @@
 """A workspace: the folder that holds one network's settings, database and reports."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from airwatch.errors import AirwatchError
@@ -46,11 +49,15 @@ class Workspace:
         return load_index(config.index, on, self.root / "standards", config.ppb_temperature)
 
     def secrets(self) -> dict[str, str]:
-        """Return the workspace's .env, overridden by the environment."""
-        from dotenv import dotenv_values
+        return read_secrets(self.root)
 
-        saved = dotenv_values(self.root / ".env", encoding="utf-8-sig", interpolate=False)
-        return {name: value for name, value in {**saved, **os.environ}.items() if value}
+    @contextmanager
+    def copy(self) -> Iterator["Workspace"]:
+        """Yield this workspace with a copy of its database, which is then thrown away."""
+        with TemporaryDirectory(prefix="airwatch-") as scratch:
+            copy = Workspace(self.root, Path(scratch))
+            self.database.copy_to(copy.database)
+            yield copy
 
     def prepare(self) -> None:
         """Make sure that the settings are valid and that the database exists and fits them."""
@@ -60,3 +67,14 @@ class Workspace:
                 f"Correct {self.root / CONFIG}: alerts.level: the index has only {levels} levels."
             )
         self.database.adopt(self.config.timezone, self.config.ppb_temperature)
+
+
+def read_secrets(root: Path) -> dict[str, str]:
+    """Return a workspace's .env, overridden by the environment."""
+    from dotenv import dotenv_values
+
+    try:
+        saved = dotenv_values(root / ".env", encoding="utf-8-sig", interpolate=False)
+    except UnicodeDecodeError:
+        raise AirwatchError(f"{root / '.env'} is not in UTF-8. Save it as UTF-8.") from None
+    return {name: value for name, value in {**saved, **os.environ}.items() if value}

@@ -38,7 +38,9 @@ def isolated(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def loopback_only(monkeypatch):
+def loopback_only(monkeypatch, request):
+    if request.node.get_closest_marker("live"):
+        return
     resolve = socket.getaddrinfo
 
     def guarded(host, *arguments, **options):

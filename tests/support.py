@@ -63,8 +63,10 @@ def readings(values, start="2025-01-01T00:00Z", minutes=60, **columns):
     return frame.assign(**defaults | columns).dropna(subset="raw_value")
 
 
-def store(workspace, *frames):
-    return Ingest(workspace)([Batch("test", pd.concat(frames))], "test", "test").counts
+def store(workspace, *frames, **details):
+    ingest = Ingest(workspace)
+    batch = Batch("test", pd.concat(frames), **details)
+    return ingest.store(ingest.check([batch]), "test", "test").counts
 
 
 def live_run(workspace, as_of, rehearsal=False):

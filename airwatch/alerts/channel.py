@@ -2,12 +2,16 @@
 
 import logging
 import re
+import smtplib
+import socket
+import ssl
 from collections.abc import Mapping
 from typing import Any, cast
+from urllib.parse import unquote, urlsplit
 
 from apprise import Apprise, NotifyFormat
 
-from airwatch.config import Destination
+from airwatch.config import Destination, reveal
 from airwatch.errors import AirwatchError
 
 # Both log whole URLs, tokens included.
@@ -15,16 +19,14 @@ for _name in ("apprise", "urllib3"):
     logging.getLogger(_name).setLevel(logging.CRITICAL + 1)
 
 
+PROBE_SECONDS = 10
+
+
 class Channel:
     """One destination. Each email address is a recipient; any other service is a single one."""
 
     def __init__(self, destination: Destination, secrets: Mapping[str, str]) -> None:
-        def secret(match: re.Match[str]) -> str:
-            if match[1] not in secrets:
-                raise AirwatchError(f"Set {match[1]} in the environment or the workspace's .env.")
-            return secrets[match[1]]
-
-        url = re.sub(r"\$\{(\w+)\}", secret, destination.url.get_secret_value())
+        url = reveal(destination.url, secrets)
         self._service = cast(Any, Apprise.instantiate(url))
         if self._service is None:
             raise AirwatchError("Its url is not one that Apprise knows. Check it for a typo.")
@@ -32,7 +34,7 @@ class Channel:
             self._service.webhook_url = f"{destination.slack_host.rstrip('/')}/services"
             self._service.api_url = f"{destination.slack_host.rstrip('/')}/api/{{}}"
         is_email = self._service.secure_protocol == "mailtos"
-        self._mailboxes = {box[1]: box for box in self._service.targets} if is_email else {}
+        self._mailboxes = self._take_mailboxes(url) if is_email else {}
         self.recipients = list(self._mailboxes) or [destination.name]
 
     def send(self, recipient: str, subject: str, body: str) -> bool:
@@ -40,3 +42,49 @@ class Channel:
             self._service.targets = [self._mailboxes[recipient]]
         # As anything but text, a station's name could become markup or a Slack mention.
         return bool(Apprise(self._service).notify(body, subject, body_format=NotifyFormat.TEXT))
+
+    def probe(self) -> str:
+        """Reach the server without sending anything, and say what that showed."""
+        service = self._service
+        try:
+            if self._mailboxes:
+                return self._log_in()
+            if service.secure_protocol != "slack":
+                return f"a valid {service.service_name} URL; not contacted"
+            address = urlsplit(service.webhook_url)
+            port = address.port or (443 if address.scheme == "https" else 80)
+            socket.create_connection((address.hostname, port), PROBE_SECONDS).close()
+        except smtplib.SMTPAuthenticationError:
+            raise AirwatchError("The mail server refused the user name or password.") from None
+        except OSError as error:
+            cause = error.strerror or type(error).__name__
+            raise AirwatchError(f"Its server could not be reached: {cause}.") from None
+        return "Slack's server answers"
+
+    def _take_mailboxes(self, url: str) -> dict[str, tuple[object, str]]:
+        """Make everyone a recipient in their own right, so that a retry repeats nothing."""
+        service, given = self._service, self._service.parse_url(url)
+        # Apprise drops a mistyped address in silence.
+        typed = unquote(str([given.get(key) for key in ("targets", "cc", "bcc")]))
+        words = re.findall(r"[\w.+@-]+", typed)
+        if "<" not in typed and any("." in word and "@" not in word for word in words):
+            raise AirwatchError("One of its recipients is not an email address. Correct its url.")
+        boxes = [*service.targets, *((False, address) for address in service.cc | service.bcc)]
+        service.cc, service.bcc = set(), set()
+        return {box[1]: box for box in boxes}
+
+    def _log_in(self) -> str:
+        service = self._service
+        address = {"host": service.smtp_host, "port": service.port, "timeout": PROBE_SECONDS}
+        verify = service.verify_certificate
+        context = ssl.create_default_context() if verify else ssl._create_unverified_context()
+        wrapped = service.secure_mode == "ssl"
+        server = (
+            smtplib.SMTP_SSL(**address, context=context) if wrapped else smtplib.SMTP(**address)
+        )
+        with server:
+            if service.secure_mode == "starttls":
+                server.starttls(context=context)
+            if service.user and service.password:
+                server.login(service.user, service.password)
+        return "the mail server accepts a connection"

@@ -29,6 +29,7 @@ class Setting:
     index: Index
     level: int
     simulated: bool = False
+    newest: datetime | None = None  # the end of the newest reading
 
     def time(self, instant: datetime) -> str:
         return show_time(instant, self.timezone)

@@ -6,6 +6,7 @@ transaction, which is what makes a repeated run silent.
 
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import datetime
 
 import pandas as pd
 
@@ -18,6 +19,7 @@ from airwatch.parameters import label
 Decision = tuple[list[Message], list[Event]]
 
 NEWS_FOR = DAY  # after its end, an event that nobody was told of is history
+LATEST_FEED = 4 * DAY
 FORECAST_QUIET = 3 * DAY  # one warning covers the three days that it forecasts
 HOTSPOT_LEVEL = 3  # a local rise into a lower category is recorded, but not sent
 PARTICLES = {"pm25", "pm10"}
@@ -33,12 +35,13 @@ def episode_rule(events: Iterable[Event], days: pd.DataFrame, setting: Setting) 
     """Treat episodes that overlap in time as one, whatever their pollutants."""
     spells = _overlapping([e for e in events if e.kind == "episode" and not e.settled])
     messages, changed = [], []
+    owed = False  # an all-clear
     for spell in spells:
         told, level = max(e.told for e in spell), max(e.level for e in spell)
         over = all(event.ended for event in spell)
         if spell is not spells[-1]:
-            pass  # an all-clear would mislead, since a later episode followed
-        elif over and told:
+            owed |= over and told > 0  # but it would mislead while a later episode lasts
+        elif over and (told or owed):
             messages.append(_all_clear(spell, setting))
         elif level > told and any(_is_news(event, setting) for event in spell):
             messages.append(_episode(spell, "escalate" if told else "open", days, setting))
@@ -52,7 +55,9 @@ def forecast_rule(
 ) -> list[Message]:
     """Warn of bad air to come, unless an episode or a recent warning of that level already has."""
     bad = days[days["level"] >= max(setting.level, warned + 1)]
-    if bad.empty or any(e.kind == "episode" and _is_news(e, setting) for e in events):
+    if bad.empty or any(
+        e.kind == "episode" and not e.ended and _is_news(e, setting) for e in events
+    ):
         return []
     worst = bad.loc[bad["level"].idxmax()]
     category = setting.index.category(worst["level"])
@@ -90,7 +95,14 @@ def run_rule(flow: str, status: str, problems: list[str], setting: Setting) -> M
 
 
 def _is_news(event: Event, setting: Setting) -> bool:
-    return event.ended is None or setting.as_of - event.ended <= NEWS_FOR
+    """A late feed's last day is still news, for a few days."""
+    now = max(setting.newest or setting.as_of, setting.as_of - LATEST_FEED)
+    return now - _until(event) <= NEWS_FOR
+
+
+def _until(event: Event) -> datetime:
+    """An event that stays open for lack of data lasted only until it was last seen."""
+    return event.ended or event.seen or event.started
 
 
 def _is_worth(event: Event, events: list[Event], setting: Setting) -> bool:
@@ -113,7 +125,7 @@ def _is_worth(event: Event, events: list[Event], setting: Setting) -> bool:
 def _overlapping(events: list[Event]) -> list[list[Event]]:
     spells: list[list[Event]] = []
     for event in sorted(events, key=lambda event: event.started):
-        if spells and any(e.ended is None or event.started <= e.ended for e in spells[-1]):
+        if spells and any(event.started <= _until(e) for e in spells[-1]):
             spells[-1].append(event)
         else:
             spells.append([event])

@@ -9,8 +9,8 @@ from airwatch.cli.output import printable
 from airwatch.errors import AirwatchError
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
-    "Start": [start.demo, start.init],
-    "Data": [data.import_files],
+    "Start": [start.demo, start.init, start.doctor],
+    "Data": [data.import_files, data.batches, data.export],
     "Run": [runs.run, runs.serve],
     "Ask": [queries.status, queries.forecast, queries.events, queries.alerts, queries.sql],
 }

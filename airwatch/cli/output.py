@@ -33,7 +33,9 @@ def spreadsheet_text(text: str) -> str:
 def show(table: "Table", output: Format, detail: Collection[str] = ()) -> None:
     """Print a result. A table leaves out the `detail` columns, but for marks that are set."""
     if output == "json":
-        rows = [dict(zip(table.columns, map(_plain, row), strict=True)) for row in table.rows]
+        names = table.columns
+        keys = [f"{name}_{n}" if name in names[:n] else name for n, name in enumerate(names)]
+        rows = [dict(zip(keys, map(_plain, row), strict=True)) for row in table.rows]
         print(json.dumps(rows, indent=2, ensure_ascii=False, default=str))
     elif output == "csv":
         writer = csv.writer(sys.stdout, lineterminator="\n")

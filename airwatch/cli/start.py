@@ -6,7 +6,10 @@ from typing import Annotated
 
 import typer
 
+from airwatch.cli.app import Output, open_workspace
+from airwatch.cli.output import progress, show
 from airwatch.cli.runs import run_flow
+from airwatch.clock import DAY
 from airwatch.errors import AirwatchError
 
 Zone = Annotated[str, typer.Option(metavar="ZONE", help="The time zone, such as Europe/Paris.")]
@@ -18,21 +21,62 @@ def init(
     country: Annotated[
         str | None, typer.Option(metavar="CODE", help="Two letters. By default the zone's.")
     ] = None,
+    source: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="A live service; repeatable: openaq, airnow, eea, aurn, sensor-community, "
+            "purpleair, or open-meteo for weather.",
+        ),
+    ] = None,
+    near: Annotated[
+        str | None, typer.Option(metavar="LAT,LON", help="Where to look for its stations.")
+    ] = None,
+    radius: Annotated[float, typer.Option(metavar="KM", help="How far to look.")] = 25,
+    base_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="A mirror that stands in for the service.")
+    ] = None,
 ) -> None:
-    """Start a workspace, with a commented config and a watched folder.
+    """Start a workspace, with a commented config, a watched folder and any live services.
 
-    Example: airwatch init beijing --timezone Asia/Shanghai
+    Example: airwatch init london --timezone Europe/London --source aurn --near 51.51,-0.13
     """
-    from airwatch.new_workspace import create
+    from airwatch.new_workspace import Search, create
 
-    workspace, defaults = create(folder, timezone, country)
+    search = Search(source or [], near, radius, base_url)
+    with progress():
+        workspace, defaults = create(folder, timezone, country, search=search)
     index = workspace.index(datetime.now(UTC).date())
     place = f"Country {defaults.country}" if defaults.country else "No country"
     print(f"Started a workspace in {workspace.root}")
     print(f"  {place}{'' if defaults.known else ', for which airwatch has no index of its own'}")
     print(f"  Index: {index.title}; episodes open at {index.category(index.alert_level).name}")
     print(f"  ppb are converted at {defaults.ppb_temperature:g} °C")
-    print(f"Next: airwatch -w {folder} import FILE..., or put files in {folder / 'inbox'}")
+    for line in search.findings:
+        print(f"  {line}")
+    if source:
+        year_ago = datetime.now(UTC) - 365 * DAY
+        print(f"Next: airwatch -w {folder} run backfill --from {year_ago:%Y-%m-%d}, then run daily")
+    else:
+        print(f"Next: airwatch -w {folder} import FILE..., or put files in {folder / 'inbox'}")
+
+
+def doctor(context: typer.Context, output: Output = "table") -> None:
+    """Check the config, and try each source and destination. Nothing is stored or sent.
+
+    Example: airwatch -w london doctor
+    """
+    from airwatch.store.queries import Table
+
+    workspace = open_workspace(context)
+    with progress():
+        from airwatch.steps.doctor import examine
+
+        checks = list(examine(workspace))
+    rows = [(name, "ok" if passed else "FAILED", found) for name, passed, found in checks]
+    show(Table(["check", "result", "detail"], rows), output)
+    if not all(passed for _, passed, _ in checks):
+        raise typer.Exit(1)
 
 
 def demo(

@@ -3,6 +3,7 @@
 import json
 import threading
 from collections.abc import Iterator
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -15,13 +16,14 @@ from great_expectations.expectations.expectation import Expectation
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 
 from airwatch.errors import AirwatchError
+from airwatch.groups import group_numbers
 from airwatch.parameters import PARAMETERS
 
 KEY = ["station", "instrument", "start", "minutes"]
 FLAGS = ("ok", "suspect", "invalid")
 FLAG_OF_SEVERITY = {"info": 0, "warning": 1, "critical": 2}
 
-_ONE_AT_A_TIME = threading.Lock()  # Great Expectations keeps a process-wide current context
+_ONE_AT_A_TIME = threading.Lock()  # threads that share a batch definition get wrong answers
 
 
 def load_expectations(folder: Path | None = None) -> list[Expectation]:
@@ -54,6 +56,10 @@ def validate(readings: pd.DataFrame, expectations: list[Expectation]) -> pd.Data
     severity = np.zeros(len(readings), np.int8)
     reason = np.full(len(readings), -1, np.int16)
     reasons: dict[str, int] = {}
+    if "doubt" in readings:
+        reason[:], doubts = pd.factorize(readings["doubt"])
+        severity[reason >= 0] = FLAGS.index("suspect")
+        reasons = {doubt: code for code, doubt in enumerate(doubts)}
     for expectation, result in _failures(table, expectations):
         flag = FLAG_OF_SEVERITY[expectation.severity.value]
         text = _describe(expectation)
@@ -75,7 +81,7 @@ def validate(readings: pd.DataFrame, expectations: list[Expectation]) -> pd.Data
 
 def _widen(readings: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
     """Return the wide table, and the row of it that holds each reading."""
-    row = readings.groupby(KEY, observed=True, sort=False).ngroup().to_numpy()
+    row = group_numbers(readings, KEY)
     column, parameters = pd.factorize(readings["parameter"])
     cell = row * len(parameters) + column
     if np.bincount(cell).max() > 1:  # a repeated reading must be checked too, in a row of its own
@@ -94,10 +100,7 @@ def _failures(
 ) -> Iterator[tuple[Expectation, dict[str, Any]]]:
     relevant = [each for each in expectations if set(_columns(each)) <= set(table)]
     with _ONE_AT_A_TIME:
-        context = gx.get_context(mode="ephemeral")
-        context.variables.progress_bars = ProgressBarsConfig(globally=False)
-        asset = context.data_sources.add_pandas("airwatch").add_dataframe_asset("readings")
-        batch = asset.add_batch_definition_whole_dataframe("batch").get_batch({"dataframe": table})
+        batch = _batch_definition().get_batch({"dataframe": table})
         suite = gx.ExpectationSuite("readings", relevant)
         # Listing every bad row is slow, so it is asked only of expectations that failed.
         for brief in batch.validate(suite, result_format="BOOLEAN_ONLY").results:
@@ -111,8 +114,16 @@ def _failures(
                 yield brief.expectation, result
 
 
+@cache
+def _batch_definition() -> Any:
+    context = gx.get_context(mode="ephemeral")
+    context.variables.progress_bars = ProgressBarsConfig(globally=False)
+    asset = context.data_sources.add_pandas("airwatch").add_dataframe_asset("readings")
+    return asset.add_batch_definition_whole_dataframe("batch")
+
+
 def _columns(expectation: Expectation) -> list[str]:
-    arguments = expectation.configuration.kwargs
+    arguments = vars(expectation)
     names = [arguments[key] for key in ("column", "column_A", "column_B") if key in arguments]
     return names + list(arguments.get("column_list", ()))
 

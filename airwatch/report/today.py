@@ -5,12 +5,14 @@ from datetime import datetime
 
 import pandas as pd
 
+from airwatch.clock import DAY
 from airwatch.history import History
 from airwatch.report.charts import Figure, network_chart, station_map
 from airwatch.spatial.episodes import current_levels
 from airwatch.standards import Category, Index
 
 CHART_DAYS = 14
+STILL_CURRENT = 2 * DAY  # before the network's newest reading
 NO_DATA = "#d1d5db"
 
 
@@ -28,17 +30,15 @@ class StationNow:
 
 
 def stations_now(history: History, newest: datetime | None, index: Index) -> list[StationNow]:
-    """Return every station as of the network's newest reading, the worst first."""
+    """Return every station at its latest values, the worst first."""
     latest = {}
     for parameter in history.pollutants:
         if newest and parameter in index.pollutants:
             levels = current_levels(history, parameter, index)
-            levels = levels[levels.index < newest]
-            # A few hours' grace for stations that report a little later, and a day for daily ones.
-            hourly = levels.columns.isin(list(history.hourly.get(parameter, ())))
+            # Stations and pollutants arrive with different delays.
+            levels = levels[(levels.index < newest) & (levels.index >= newest - STILL_CURRENT)]
             if len(levels):
-                now, today = (levels.iloc[-hours:].ffill().iloc[-1] for hours in (3, 25))
-                latest[parameter] = now.where(hourly, today)
+                latest[parameter] = levels.ffill().iloc[-1]
     table = pd.DataFrame(latest).reindex(history.stations.index).to_dict("index")
 
     stations = []

@@ -1,8 +1,10 @@
 """What a source offers: pieces of work, each with the watermark that marks it done."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+
+import pandas as pd
 
 from airwatch.sources.batch import Batch
 
@@ -19,22 +21,40 @@ class Delivery:
 
 @dataclass(frozen=True)
 class Request:
-    """What is wanted of a source: all that is new until `end`, or with `start`, a backfill."""
+    """What is wanted of a source: all that is new until `end`, or with `start`, a backfill.
+
+    `began` is when the source was first pulled. The first pull reaches back from then, so a source
+    that fails for its first days loses none of them. `stations` are the workspace's.
+    """
 
     marks: Mapping[str, str]
+    began: datetime
+    now: datetime
     end: datetime
     start: datetime | None = None
+    stations: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    def key(self, feed: str) -> str:
+        """Return the name of a feed's watermark. Each backfill has its own, so it can resume."""
+        return f"{feed}, backfill from {self.start.isoformat()}" if self.start else feed
+
+    def reached(self, feed: str) -> datetime | None:
+        mark = self.marks.get(self.key(feed))
+        return datetime.fromisoformat(mark) if mark else None
 
 
 def periods(
-    request: Request, first_pull: timedelta, length: timedelta
-) -> Iterator[tuple[datetime, datetime, str]]:
-    """Yield the (start, end, watermark key) of each period that is still to be read, in order."""
-    key = f"backfill from {request.start.isoformat()}" if request.start else "pulled until"
-    start = request.start or request.end - first_pull
-    if key in request.marks:
-        start = datetime.fromisoformat(request.marks[key])
+    request: Request,
+    feed: str,
+    first_pull: timedelta,
+    length: timedelta,
+    revised: timedelta = timedelta(0),
+) -> Iterator[tuple[datetime, datetime]]:
+    """Yield the periods of a feed that are still to be read, and those that may be `revised`."""
+    start = request.start or min(request.began, request.end) - first_pull
+    if reached := request.reached(feed):
+        start = reached if request.start else max(start, reached - revised)
     while start < request.end:
         end = min(start + length, request.end)
-        yield start, end, key
+        yield start, end
         start = end

@@ -7,7 +7,7 @@ from airwatch.units import conversion
 
 
 def normalise(readings: pd.DataFrame, ppb_temperature: float) -> pd.DataFrame:
-    """Return a batch's readings with `instrument`, `low_cost`, `ratified` and `value`."""
+    """Return a batch's readings with their full key and their `value`."""
     parameter, parameters = pd.factorize(readings["parameter"])
     unit, units = pd.factorize(readings["raw_unit"])
     pair = parameter * len(units) + unit
@@ -25,10 +25,17 @@ def normalise(readings: pd.DataFrame, ppb_temperature: float) -> pd.DataFrame:
     converted = (scale != 1) & (np.abs(value) < 1e9)
     value[converted] = value[converted].round(10)
 
-    main = pd.Categorical.from_codes(np.zeros(len(readings), np.int8), ["main"])
-    return readings.assign(
-        instrument=readings.get("instrument", main),
-        low_cost=readings.get("low_cost", False),
-        ratified=readings["stage"] == "ratified" if "stage" in readings else False,
-        value=value,
+    if "corrected" in readings:
+        value = np.where(readings["corrected"].notna(), readings["corrected"], value)
+    return with_full_key(readings).assign(value=value)
+
+
+def with_full_key(rows: pd.DataFrame) -> pd.DataFrame:
+    """Fill in the optional columns of a batch's readings or blanks."""
+    main = pd.Categorical.from_codes(np.zeros(len(rows), np.int8), ["main"])
+    return rows.assign(
+        instrument=rows.get("instrument", main),
+        low_cost=rows.get("low_cost", False),
+        modelled=rows.get("modelled", False),
+        ratified=rows["stage"] == "ratified" if "stage" in rows else False,
     ).reset_index(drop=True)

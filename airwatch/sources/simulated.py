@@ -18,7 +18,8 @@ STATION_DAYS = 6000  # in one delivery, which keeps it to a million or two readi
 
 def deliveries(network: SimulatedNetwork, days: int, request: Request) -> Iterator[Delivery]:
     length = max(1, STATION_DAYS // network.size) * DAY
-    for start, end, key in periods(request, days * DAY, length):
+    key = request.key("readings")
+    for start, end in periods(request, "readings", days * DAY, length):
         name = f"simulated readings to {show_time(end, network.timezone)}"
         yield Delivery(name, partial(_read, network, name, start, end), key, end.isoformat())
 
@@ -39,4 +40,4 @@ def _read(network: SimulatedNetwork, name: str, start: datetime, end: datetime) 
         }
     )
     stations = network.stations().reset_index().assign(simulated=True)
-    return [Batch(name, readings, stations=stations)]
+    return [Batch(name, readings, stations=stations, credit="Simulated by airwatch")]

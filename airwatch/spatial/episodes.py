@@ -14,6 +14,7 @@ from airwatch.spells import instant, spells
 from airwatch.standards import Index
 
 CLEARS_AT = 0.8  # of the level that opens an episode, so that hovering round it is one episode
+LULL_HOURS = 72
 GROUP = 5  # a station and its four nearest
 
 
@@ -49,7 +50,7 @@ def find_episodes(history: History, index: Index, level: int) -> Review:
         alone = levels.notna().rolling(24, min_periods=1).max().sum(axis=1) == 1
         regional = regional.where(~alone, levels.max(axis=1))
         review.found.extend(_episodes(levels, regional, parameter, index, level, history.timezone))
-        if regional.iloc[-72:].notna().any():
+        if regional.iloc[-LULL_HOURS:].notna().any():
             review.checked.add((None, parameter))
     return review
 
@@ -76,6 +77,10 @@ def _episodes(
         known = known[known >= last]
         calm = next(spells(proven[known], calm_hours), None)
         after = int(known[calm[1]]) if calm else len(levels)
+        # Without them it stays open, until a new one follows days of clean air at the others.
+        lull = next(spells(clean[last:after], LULL_HOURS), None)
+        if lull and opens[last + lull[2] : after].any():
+            calm, after = lull, last + lull[1]
 
         stations = levels.columns[above[first:after].any(axis=0)]
         peak = regional.iloc[first:after].max()

@@ -63,7 +63,7 @@ def deliver(run: Run) -> None:
             expired = outbox.expire(con, run.moment.as_of - EXPIRES_AFTER)
             letters = outbox.pending(con)
         if expired:
-            run.say("Delivery", f"{expired} expired undelivered; see `airwatch alerts`")
+            run.complain("Some alerts expired undelivered. `airwatch alerts` lists them.")
         if not run.config.destinations:
             run.say("Delivery", "No destination is set, so alerts are only recorded")
             return
@@ -71,13 +71,12 @@ def deliver(run: Run) -> None:
             Channel,
         )  # a run with nobody to tell does without Apprise
 
-        secrets = run.workspace.secrets()
         for destination in run.config.destinations:
             if destination.name in run.unreachable:
                 continue
             waiting = [letter for letter in letters if letter.destination == destination.name]
             try:
-                _send(run, Channel(destination, secrets), waiting)
+                _send(run, Channel(destination, run.workspace.secrets()), waiting)
             except StoreError:
                 raise
             except AirwatchError as error:

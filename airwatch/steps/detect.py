@@ -1,7 +1,6 @@
 """Finding events in the readings, and recording them."""
 
 from dataclasses import replace
-from datetime import datetime
 
 from airwatch.clock import DAY, show_time
 from airwatch.events import Event, Review, reconcile
@@ -13,8 +12,8 @@ from airwatch.spatial.hotspots import find_hotspots
 from airwatch.steps.run import Run, log
 from airwatch.store import events, runs
 
-LEAST_REVIEWED = 2 * DAY  # before the newest reading, since revisions and late stations come in
-MOST_REVIEWED = 14 * DAY
+FIRST_REVIEWED = 2 * DAY  # before the newest reading; what ended earlier is history
+MOST_REVIEWED = 14 * DAY  # for late and revised readings
 
 
 def detect_events(run: Run) -> None:
@@ -22,7 +21,7 @@ def detect_events(run: Run) -> None:
     log.info("Looking for faults, episodes and hotspots")
     history, alerts, zone = run.recent, run.config.alerts, run.config.timezone
     if run.newest is None:
-        run.say("Readings", "None yet. Import files, or add a source to airwatch.toml.")
+        run.say("Readings", "No pollutants yet. Import files, or add a source to airwatch.toml.")
         return
     reporting = set().union(*(history.reporting(each) for each in history.pollutants))
     run.say(
@@ -34,7 +33,7 @@ def detect_events(run: Run) -> None:
         with run.database.write() as con:
             events.forget_hindsight(con, run.moment.as_of)
 
-    reviews, problems = [], len(run.problems)
+    reviews = []
     with run.guard("Silence check"):
         reviews.append(find_silence(history, run.newest, alerts.silence_hours, alerts.feed_hours))
     with run.guard("Fault check"):
@@ -45,8 +44,6 @@ def detect_events(run: Run) -> None:
     with run.guard("Hotspot check"):
         reviews.append(find_hotspots(history, run.index))
     _record(run, reviews)
-    if len(run.problems) == problems:
-        run.reviewed = run.newest
 
 
 def detect_drift(run: Run) -> None:
@@ -73,7 +70,10 @@ def detect_drift(run: Run) -> None:
 def _record(run: Run, reviews: list[Review]) -> None:
     as_of, history, newest = run.moment.as_of, run.recent, run.newest
     with run.database.write() as con:
-        since = _since(as_of, newest, runs.reviewed(con, run.moment))
+        if events.is_overtaken(con, run.moment):
+            return
+        began = runs.reviewed(con, run.moment) or (newest or as_of) - FIRST_REVIEWED
+        run.reviewed = since = max(began, as_of - MOST_REVIEWED)
         recorded = events.load(con, run.moment, since - MOST_REVIEWED)
         for review in reviews:
             current = [event for event in review.found if _is_current(event, history)]
@@ -82,11 +82,6 @@ def _record(run: Run, reviews: list[Review]) -> None:
             if review.kind == "fault" and not run.moment.rehearsal:
                 for fault in changed:
                     events.flag_fault(con, fault, as_of)
-
-
-def _since(as_of: datetime, newest: datetime | None, reviewed: datetime | None) -> datetime:
-    """Return the time before which a finished event is history and not news."""
-    return max(as_of - MOST_REVIEWED, min(reviewed or as_of, (newest or as_of) - LEAST_REVIEWED))
 
 
 def _is_current(event: Event, history: History) -> bool:

@@ -1,31 +1,51 @@
 """The road from a batch to the store: normalise, validate, merge."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
 from duckdb import DuckDBPyConnection as Connection
 from pyarrow import feather
 
-from airwatch.errors import AirwatchError
+from airwatch.errors import AirwatchError, StoreError
 from airwatch.quality.validation import load_expectations, validate
 from airwatch.sources.batch import Batch
-from airwatch.sources.normalise import normalise
-from airwatch.store import readings, stations
-from airwatch.store.readings import Counts
+from airwatch.sources.files import ReadOptions, read_file
+from airwatch.sources.normalise import normalise, with_full_key
+from airwatch.store import readings, stations, weather
+from airwatch.store.chunk import Chunk
+from airwatch.store.readings import Counts, Origin
 from airwatch.workspace import Workspace
 
 
 @dataclass(frozen=True)
 class Receipt:
+    """What became of a delivery. `batch` is None when it changed nothing."""
+
+    batch: int | None
     counts: Counts
     notes: tuple[str, ...]
-    warning: str = ""
+
+
+@dataclass
+class Checked:
+    """A validated delivery. Chunks after the first wait on disk, so that memory stays bounded."""
+
+    batches: list[Batch] = field(default_factory=list)  # without their readings
+    chunks: list[Chunk] = field(default_factory=list)
+    spool: TemporaryDirectory[str] = field(default_factory=TemporaryDirectory)
+
+    def last(self, detail: str) -> str:
+        """Return the last `mark`, `gap` or `credit` that any of its batches gave."""
+        return next(filter(None, (getattr(batch, detail) for batch in reversed(self.batches))), "")
+
+    def table(self, name: str) -> pd.DataFrame:
+        filled = [table for batch in self.batches if len(table := getattr(batch, name))]
+        return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()
 
 
 class Ingest:
@@ -35,61 +55,72 @@ class Ingest:
         self.workspace = workspace
         self.expectations = load_expectations(workspace.root / "expectations")
 
-    def __call__(
+    def check(self, batches: Iterable[Batch]) -> Checked:
+        """Read and validate a delivery, with the database closed."""
+        checked, position = Checked(), 0
+        try:
+            for batch in batches:
+                blanks = with_full_key(batch.blanks) if len(batch.blanks) else batch.blanks
+                checked.batches.append(replace(batch, readings=pd.DataFrame(), blanks=blanks))
+                if len(batch.readings):
+                    chunk = Chunk.of(self._validate(batch), position)
+                    if checked.chunks:
+                        file = Path(checked.spool.name, str(position))
+                        feather.write_feather(chunk.rows, file, compression="uncompressed")
+                        chunk = replace(chunk, rows=feather.read_table(file, memory_map=True))
+                    checked.chunks.append(chunk)
+                    position += len(chunk.rows)
+        except BaseException:
+            checked.spool.cleanup()
+            raise
+        return checked
+
+    def store(
         self,
-        batches: Iterable[Batch],
+        checked: Checked,
         source: str,
         name: str,
+        credit: str = "",
         then: Callable[[Connection], None] = lambda con: None,
     ) -> Receipt:
-        """Store one delivery. `then` joins its transaction, to move a watermark."""
-        quarantine, places, position = [], [], 0
-        notes: list[str] = []
-        chunks: list[Path] = []
-        # Chunks wait on disk, so that neither memory nor the lock is held while a file is read.
-        with TemporaryDirectory(prefix="airwatch-") as spool:
-            for batch in batches:
-                quarantine.append(batch.quarantine)
-                places.append(batch.stations)
-                notes += batch.notes
-                if len(batch.readings):
-                    chunks.append(Path(spool, str(len(chunks))))
-                    table = self._check(batch, position)
-                    feather.write_feather(table, chunks[-1], compression="uncompressed")
-                    position += len(table)
+        """Store a checked delivery. `then` joins its transaction, to move a watermark."""
+        origin = Origin(source, name, datetime.now(UTC), checked.last("credit") or credit or None)
+        blanks, quarantine = checked.table("blanks"), checked.table("quarantine")
+        number, counts = None, Counts()
+        with checked.spool, self.workspace.database.write() as con:
+            stations.save(con, checked.table("stations"))
+            weather.save(con, checked.table("weather"))
+            if checked.chunks or len(blanks) or len(quarantine):
+                number, counts = readings.save(con, origin, checked.chunks, blanks, quarantine)
+            then(con)
+        notes = [note for batch in checked.batches for note in batch.notes]
+        if len(quarantine):
+            line, reason = quarantine.iloc[0][["line", "reason"]]
+            notes.append(f"The view `quarantine` has the unread rows. Line {line}: {reason}")
+        return Receipt(number, counts, tuple(dict.fromkeys(notes)))
 
-            rejected = _together(quarantine)
-            with self.workspace.database.write() as con:
-                stations.save(con, _together(places))
-                counts = readings.save(
-                    con,
-                    _unspool(chunks),
-                    rejected,
-                    source=source,
-                    name=name,
-                    arrived=datetime.now(UTC),
-                )
-                then(con)
-        warning = ""
-        if len(rejected):
-            first = rejected.iloc[0]
-            warning = f"See the view `quarantine`. On line {first['line']}: {first['reason']}"
-        return Receipt(counts, tuple(dict.fromkeys(notes)), warning)
+    def files(
+        self, paths: list[Path], options: ReadOptions
+    ) -> Iterator[tuple[Path, Receipt | AirwatchError]]:
+        """Import files in order. Each is read while the one before it is being stored."""
 
-    def _check(self, batch: Batch, position: int) -> pa.Table:
+        def start(path: Path) -> Future[Checked]:
+            return reader.submit(self.check, read_file(path, options))
+
+        with ThreadPoolExecutor(1) as reader:
+            ahead = [start(path) for path in paths[:1]]
+            for number, path in enumerate(paths, 1):
+                ahead += map(start, paths[number : number + 1])
+                try:
+                    yield path, self.store(ahead.pop(0).result(), "import", path.name)
+                except StoreError:
+                    raise
+                except AirwatchError as error:
+                    yield path, error
+
+    def _validate(self, batch: Batch) -> pd.DataFrame:
         normal = normalise(batch.readings, self.workspace.config.ppb_temperature)
         try:
-            checked = validate(normal, self.expectations)
+            return validate(normal, self.expectations)
         except AirwatchError as error:
             raise AirwatchError(f"{batch.name}: {error}") from None
-        checked["position"] = np.arange(position, position + len(checked))
-        return pa.Table.from_pandas(checked, preserve_index=False)
-
-
-def _unspool(chunks: list[Path]) -> Iterator[pa.Table]:
-    return (feather.read_table(chunk, memory_map=True) for chunk in chunks)
-
-
-def _together(frames: list[pd.DataFrame]) -> pd.DataFrame:
-    filled = [frame for frame in frames if len(frame)]
-    return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()

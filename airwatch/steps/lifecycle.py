@@ -1,10 +1,8 @@
 """Opening a run, and recording how it ended."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from airwatch.alerts.rules import run_rule
 from airwatch.clock import Moment, floor_hour, parse_time
@@ -20,14 +18,10 @@ def open_run(
     flow: str, root: str | None = None, as_of: str | None = None, dry_run: bool = False
 ) -> Iterator[Run]:
     """Yield a run. With `as_of` it is a rehearsal; a dry run rehearses on a copy it throws away."""
-    workspace = Workspace(root)
-    zone = workspace.config.timezone
+    real = Workspace(root)
+    zone = real.config.timezone
     now = parse_time(as_of, zone) if as_of else datetime.now(UTC)
-    with ExitStack() as stack:
-        if dry_run:
-            scratch = Path(stack.enter_context(TemporaryDirectory(prefix="airwatch-")))
-            original, workspace = workspace, Workspace(workspace.root, scratch)
-            original.database.copy_to(workspace.database)
+    with real.copy() if dry_run else nullcontext(real) as workspace:
         workspace.prepare()
         # On its copy a dry run can be live, and so show what the real run would say.
         run = Run(flow, workspace, Moment(floor_hour(now, zone), rehearsal=bool(as_of)), dry_run)

@@ -1,18 +1,27 @@
 """Pulling what is new from a source."""
 
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from functools import partial
 
+from duckdb import DuckDBPyConnection as Connection
+
 from airwatch.clock import floor_hour, parse_time
-from airwatch.config import FolderSource, Source
+from airwatch.config import FileSource, FolderSource, ServiceSource, Source, UrlSource
+from airwatch.errors import SourceDown
 from airwatch.simulation import SimulatedNetwork
 from airwatch.sources import folder, simulated
 from airwatch.sources.delivery import Delivery, Request
 from airwatch.sources.files import ReadOptions
+from airwatch.sources.services import url
+from airwatch.sources.services.connectors import connect
 from airwatch.steps.run import Run, log
-from airwatch.store import watermarks
+from airwatch.store import stations, watermarks
 from airwatch.store.readings import Counts
+from airwatch.workspace import Workspace
+
+BEGAN = "first pulled at"
 
 
 def pull(
@@ -20,42 +29,83 @@ def pull(
 ) -> None:
     """Store a source's new deliveries, or with `start`, those of a past period."""
     rehearsal = run.moment.rehearsal
-    with run.database.read() as con:
+    if rehearsal and isinstance(source, ServiceSource | UrlSource):
+        run.say("Pulled", f"{source.name}: a rehearsal does not ask live services")
+        return
+    now = min(run.moment.as_of, floor_hour(datetime.now(UTC), run.config.timezone))
+    with run.database.write() as con:
         marks = watermarks.load(con, source.name, rehearsal)
-    now = floor_hour(datetime.now(UTC), run.config.timezone)
-    request = Request(marks, min(end or now, run.moment.as_of, now), start)
+        if BEGAN not in marks:
+            watermarks.save(con, source.name, BEGAN, now.isoformat(), rehearsal)
+        began = datetime.fromisoformat(marks.get(BEGAN, now.isoformat()))
+        request = Request(marks, began, now, min(end or now, now), start, stations.load(con))
 
-    total = Counts()
-    with run.guard(f"Source {source.name}"):
-        deliveries = list(_deliveries(run, source, request))
-        if deliveries:
-            from airwatch.steps.ingest import Ingest  # Great Expectations takes seconds to import
-
-            ingest = Ingest(run.workspace)
-        for number, delivery in enumerate(deliveries, 1):
-            log.info("Reading %s (%d of %d)", delivery.name, number, len(deliveries))
-            mark = partial(
-                watermarks.save,
-                source=source.name,
-                key=delivery.key,
-                mark=delivery.mark,
-                rehearsal=rehearsal,
-            )
-            with run.guard(delivery.name):
-                total += ingest(delivery.read(), source.name, delivery.name, mark).counts
-                continue
-            # A later period must not move the watermark past this one.
-            if any(later.key == delivery.key for later in deliveries[number:]):
-                break
-        run.say("Pulled", f"{source.name}: {total if deliveries else 'nothing new'}")
+    with run.guard(f"Source {source.name}"), open_source(run.workspace, source, request) as opened:
+        deliveries, credit, terms = opened
+        if terms and BEGAN not in marks:
+            run.say("Terms", terms)
+        total = _store(run, source, deliveries, credit) if deliveries else None
+        run.say(
+            "Pulled", f"{source.name}: {total if total and total != Counts() else 'nothing new'}"
+        )
 
 
-def _deliveries(run: Run, source: Source, request: Request) -> Iterator[Delivery]:
-    zone, root = run.config.timezone, run.workspace.root
+@contextmanager
+def open_source(
+    workspace: Workspace, source: Source, request: Request
+) -> Iterator[tuple[list[Delivery], str, str]]:
+    """Yield a source's deliveries, whom to credit for them, and its terms of use."""
+    zone = workspace.config.timezone
+    if isinstance(source, ServiceSource):
+        service = connect(source, zone, workspace.secrets())
+        with closing(service.client):
+            yield list(service.deliveries(request)), service.credit, service.terms
+        return
     if isinstance(source, FolderSource):
-        given = source.model_dump(include={"layout", "station", "parameter", "unit", "stage"})
-        options = ReadOptions(timezone=zone, layouts=root / "layouts", **given)
-        return folder.deliveries(root / source.path.expanduser(), source.pattern, options, request)
-    planted_at = parse_time(source.planted_at, zone) if source.planted_at else None
-    network = SimulatedNetwork(source.seed, source.stations, zone, planted_at)
-    return simulated.deliveries(network, source.days, request)
+        path = workspace.root / source.path.expanduser()
+        deliveries = folder.deliveries(path, source.pattern, _options(workspace, source), request)
+    elif isinstance(source, UrlSource):
+        options = _options(workspace, source)
+        deliveries = url.deliveries(source, options, workspace.secrets(), request)
+    else:
+        planted_at = parse_time(source.planted_at, zone) if source.planted_at else None
+        network = SimulatedNetwork(source.seed, source.stations, zone, planted_at)
+        deliveries = simulated.deliveries(network, source.days, request)
+    yield list(deliveries), "", ""
+
+
+def _store(run: Run, source: Source, deliveries: list[Delivery], credit: str) -> Counts:
+    from airwatch.steps.ingest import Ingest  # Great Expectations takes seconds to import
+
+    ingest, total = Ingest(run.workspace), Counts()
+    held: set[str] = set()  # later periods are stored, but their watermark stays before the gap
+
+    def move(con: Connection, key: str, mark: str) -> None:
+        if mark and key not in held:
+            watermarks.save(con, source.name, key, mark, run.moment.rehearsal)
+
+    for number, delivery in enumerate(deliveries, 1):
+        log.info("%s: reading %s (%d of %d)", source.name, delivery.name, number, len(deliveries))
+        what = f"Source {source.name}, {delivery.name}"
+        with run.guard(what):
+            try:
+                checked = ingest.check(delivery.read())
+            except SourceDown as error:
+                run.complain(f"Source {source.name}: {error}")
+                break
+            if gap := checked.last("gap"):
+                run.complain(f"{what}: {gap}")
+                held.add(delivery.key)
+            then = partial(move, key=delivery.key, mark=checked.last("mark") or delivery.mark)
+            receipt = ingest.store(checked, source.name, delivery.name, credit, then)
+            total += receipt.counts
+            if receipt.batch and receipt.counts.quarantined >= max(24, receipt.counts.added / 10):
+                run.complain(f"{what}: Many rows could not be read. See the view `quarantine`.")
+            continue
+        held.add(delivery.key)
+    return total
+
+
+def _options(workspace: Workspace, source: FileSource) -> ReadOptions:
+    given = source.model_dump(include={"layout", "station", "parameter", "unit", "stage"})
+    return ReadOptions(workspace.config.timezone, layouts=workspace.root / "layouts", **given)

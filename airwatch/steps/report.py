@@ -6,7 +6,7 @@ from airwatch.quality.faults import without_faults
 from airwatch.report import today
 from airwatch.report.pages import write_page
 from airwatch.steps.run import Run, log
-from airwatch.store import events, forecasts, models, outbox, readings
+from airwatch.store import batches, events, forecasts, models, outbox, runs, schema
 
 LOOKS_BACK = 14 * DAY
 
@@ -17,12 +17,14 @@ def write_report(run: Run) -> None:
     folder = run.workspace.reports / "rehearsal" if moment.rehearsal else run.workspace.reports
     with run.database.read() as con:
         known = events.load(con, moment, moment.as_of - LOOKS_BACK)
+        standing = runs.standing_problems(con, moment, but=run.flow)
         issue = forecasts.latest(con, moment)
         stored = {
             "alerts": outbox.recent(con, moment.as_of - LOOKS_BACK, moment),
             "regimes": forecasts.latest_regimes(con, moment, history.today),
             "models": models.current(con, moment).values(),
-            "batches": readings.latest_batches(con),
+            "batches": batches.latest(con),
+            "credits": schema.credits(con),
         }
     with run.guard("Report"):
         sound = without_faults(history, (event for event in known if event.kind == "fault"))
@@ -33,7 +35,8 @@ def write_report(run: Run) -> None:
             setting=run.setting,
             rehearsal=moment.rehearsal,
             flow=run.flow,
-            problems=run.problems,
+            degraded=bool(run.problems),
+            problems=list(dict.fromkeys([*run.problems, *sorted(standing)])),
             newest=run.newest,
             stations=stations,
             pollutants=[each for each in history.pollutants if each in run.index.pollutants],

@@ -63,6 +63,7 @@ class Run:
             self.index,
             self.alert_level,
             simulated=bool(self.recent.stations["simulated"].any()),
+            newest=self.newest,
         )
 
     @property
@@ -89,7 +90,9 @@ class Run:
         except StoreError:
             raise
         except (AirwatchError, OSError) as error:
-            self.complain(str(error) if str(error).startswith(what) else f"{what}: {error}")
+            # A file's error starts with its name, and so may `what` end.
+            name, _, rest = str(error).partition(": ")
+            self.complain(f"{what}: {rest if rest and what.endswith(name) else error}")
         except Exception as error:
             log.debug("%s failed", what, exc_info=True)
             self.complain(f"{what}: unexpected {type(error).__name__}: {error}")

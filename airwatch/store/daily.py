@@ -16,7 +16,7 @@ CELLS = 5_000_000  # hourly values held in memory at once
 
 def refresh(con: Connection, changed: str) -> None:
     """Recompute the days touched by the table `changed`, which has `series` and `start`."""
-    # Series that changed in the same months share one pass. Grouping by year as well keeps a
+    # Series that changed in the same months share one pass. Grouping by decade as well keeps a
     # mistyped date from dragging centuries of empty hours in.
     spans = con.execute(
         f"""SELECT min(first), max(last), list(DISTINCT (parameter, station)) FROM (
@@ -84,6 +84,6 @@ def _from_hours(
         day, column = np.nonzero(hours.to_numpy())
         # Rounding hides the last bits, which depend on where a running mean began.
         part = {name: table.to_numpy()[day, column].round(9) for name, table in tables.items()}
-        keys = hours.columns[column].to_frame(index=False)
+        keys = hours.columns.to_frame(index=False).astype("category").iloc[column]
         parts.append(keys.assign(day=hours.index[day], **part))
     return pd.concat(parts, ignore_index=True)

@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from airwatch.clock import Moment
 from airwatch.events import Event
-from airwatch.store.schema import records
+from airwatch.store.schema import records, scalar
 from airwatch.store.speaking import PRECEDENCE
 
 
@@ -15,7 +15,7 @@ def load(con: Connection, moment: Moment, since: datetime) -> list[Event]:
     """Return the events known at a moment that were not over and settled before `since`."""
     rows = records(
         con,
-        """SELECT * EXCLUDE (rehearsal) FROM store.events
+        """SELECT * EXCLUDE (rehearsal, updated) FROM store.events
         WHERE rehearsal = $rehearsal AND started <= $as_of
             AND (ended IS NULL OR ended >= $since OR NOT settled) ORDER BY started, id""",
         vars(moment) | {"since": since},
@@ -29,15 +29,22 @@ def save(con: Connection, events: Iterable[Event], moment: Moment) -> None:
         con.execute("DELETE FROM store.events WHERE id IN ?", [[row["id"] or 0 for row in rows]])
         con.execute(
             """INSERT INTO store.events BY NAME
-            SELECT * REPLACE (coalesce(id, nextval('store.event_ids')) AS id), ? AS rehearsal
+            SELECT * REPLACE (coalesce(id, nextval('store.event_ids')) AS id),
+                ? AS updated, ? AS rehearsal
             FROM (SELECT unnest(?, max_depth := 2))""",
-            [moment.rehearsal, rows],
+            [moment.as_of, moment.rehearsal, rows],
         )
+
+
+def is_overtaken(con: Connection, moment: Moment) -> bool:
+    """Return whether a live run of a later hour has already been at the events."""
+    query = "SELECT count(*) FROM store.events WHERE NOT rehearsal AND updated > ?"
+    return not moment.rehearsal and bool(scalar(con, query, [moment.as_of]))
 
 
 def forget_hindsight(con: Connection, as_of: datetime) -> None:
     """Drop what rehearsals of a later time concluded about events that had begun by `as_of`."""
-    hindsight = "FROM store.events WHERE rehearsal AND started <= $1 AND seen > $1"
+    hindsight = "FROM store.events WHERE rehearsal AND started <= $1 AND updated > $1"
     con.execute(
         f"""DELETE FROM store.outbox
         WHERE rehearsal AND list_has_any(events, (SELECT list(id) {hindsight}))""",

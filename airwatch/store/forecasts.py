@@ -4,6 +4,7 @@ import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 
 from airwatch.clock import Moment
+from airwatch.store.schema import timezone
 
 
 def save(con: Connection, forecasts: pd.DataFrame, moment: Moment) -> None:
@@ -23,12 +24,13 @@ def save(con: Connection, forecasts: pd.DataFrame, moment: Moment) -> None:
 
 
 def latest(con: Connection, moment: Moment) -> pd.DataFrame:
-    """Return the newest issue of the last day as of a moment, which may be empty."""
+    """Return what is still to come of the last day's newest issue, which may be empty."""
     return con.execute(
         """FROM store.forecasts
         WHERE rehearsal = $rehearsal AND issued <= $as_of AND issued > $as_of - INTERVAL 1 DAY
+            AND day >= timezone($zone, $as_of)::DATE
         QUALIFY issued = max(issued) OVER () ORDER BY parameter, statistic, station, lead""",
-        vars(moment),
+        vars(moment) | {"zone": timezone(con)},
     ).df()
 
 

@@ -9,6 +9,7 @@ from duckdb import DuckDBPyConnection as Connection
 from airwatch.clock import DAY, day_start, local_day
 from airwatch.history import History
 from airwatch.parameters import POLLUTANTS, STATISTICS
+from airwatch.store import stations as places
 from airwatch.store.schema import scalar, timezone
 from airwatch.store.speaking import all_series, hourly_table
 
@@ -34,7 +35,7 @@ def load(con: Connection, as_of: datetime, days: int, hourly_days: int | None = 
             hourly[parameter] = hours.loc[:, by_hour]
         if measured.any():
             daily[parameter] = {name: table.loc[:, measured] for name, table in tables.items()}
-    stations = con.execute("FROM store.stations ORDER BY station").df().set_index("station")
+    stations = places.load(con).set_index("station")
     return History(as_of, zone, stations, hourly, daily)
 
 

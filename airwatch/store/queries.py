@@ -33,7 +33,10 @@ SELECT item, value FROM (VALUES
     ('Last run', (
         SELECT format('{} as of {}{}: {}', flow, strftime(as_of, '%Y-%m-%d %H:%M'),
             if(rehearsal, ' (rehearsal)', ''), status) FROM last_run)),
-    ('Problems', (SELECT array_to_string(problems, chr(10)) FROM last_run)),
+    ('Problems', (
+        SELECT string_agg(DISTINCT problem, '; ') FROM (
+            SELECT unnest(arg_max(problems, finished)) AS problem FROM runs
+            WHERE NOT rehearsal GROUP BY flow))),
     ('Open events', (
         SELECT string_agg(n || ' ' || kind, ', ' ORDER BY kind) FROM (
             SELECT kind, count(*) AS n FROM events
@@ -49,6 +52,19 @@ FROM stations LEFT JOIN (
         min(day) AS first_day, max(day) AS last_day
     FROM daily GROUP BY station
 ) USING (station) ORDER BY station
+"""
+
+BATCHES = "SELECT * REPLACE (undone IS NOT NULL AS undone) FROM batches ORDER BY batch"
+
+CHANGES = """
+SELECT * EXCLUDE (batch) FROM changes WHERE batch = $batch ORDER BY station, parameter, start
+"""
+
+UNDERSTOOD = """
+SELECT parameter, raw_unit AS given_in, minutes, count(DISTINCT station) AS stations,
+    count(*) AS readings, min(start) AS first, max(start) AS last,
+    round(median(value), 2) AS median, unit
+FROM readings WHERE batch = $batch GROUP BY ALL ORDER BY ALL
 """
 
 # A live forecast comes before any rehearsed one.

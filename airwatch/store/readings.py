@@ -8,10 +8,11 @@ import pandas as pd
 import pyarrow as pa
 from duckdb import DuckDBPyConnection as Connection
 
-from airwatch.store import daily
-from airwatch.store.schema import records, scalar, timezone
+from airwatch.store import daily, ratified, samples
+from airwatch.store.chunk import Chunk
+from airwatch.store.schema import scalar
 
-FACTS = "value, raw_value, raw_unit, ratified, flag, reason"
+FACTS = "value, nullif(raw_value, value), raw_unit, ratified, flag, reason"
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Counts:
     added: int = 0
     revised: int = 0
     unchanged: int = 0
+    deleted: int = 0
     quarantined: int = 0
     flagged: int = 0
 
@@ -28,30 +30,41 @@ class Counts:
         return Counts(*map(sum, zip(astuple(self), astuple(other), strict=True)))
 
     def __str__(self) -> str:
-        return ", ".join(f"{count:,} {name}" for name, count in vars(self).items())
+        shown = {name: n for name, n in vars(self).items() if n or name != "deleted"}
+        return ", ".join(f"{count:,} {name}" for name, count in shown.items())
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a delivery came from, when, and whom to credit."""
+
+    source: str
+    name: str
+    arrived: datetime
+    credit: str | None = None
 
 
 def save(
     con: Connection,
-    chunks: Iterable[pa.Table],
+    origin: Origin,
+    chunks: Iterable[Chunk],
+    blanks: pd.DataFrame,
     quarantine: pd.DataFrame,
-    *,
-    source: str,
-    name: str,
-    arrived: datetime,
-) -> Counts:
-    """Merge validated readings into the store, and bring the daily statistics up to date.
+) -> tuple[int | None, Counts]:
+    """Merge validated readings into the store, and return the batch's number and counts.
 
     A changed value supersedes the stored one, unless that is ratified and the new one is not.
-    A delivery that changes nothing leaves no trace.
+    A delivery that changes nothing leaves no trace, and has no number.
     """
     batch = scalar(con, "SELECT coalesce(max(batch), 0) + 1 FROM store.batches")
     con.execute("CREATE OR REPLACE TEMP TABLE rejected (line BIGINT, text TEXT, reason TEXT)")
     if len(quarantine):
         con.register("unreadable", quarantine)
         con.execute('INSERT INTO rejected SELECT line, "row", reason FROM unreadable')
-    _stage(con, chunks)
-    counts = Counts(unchanged=_drop_repeats(con))
+    repeated = _drop_repeats(con) if _stage(con, chunks) else 0
+    counts = Counts(unchanged=repeated + ratified.drop_deleted(con))
+    deleted, new_periods = ratified.delete_withdrawn(con, blanks, batch)
+    counts += Counts(deleted=deleted)
 
     if scalar(con, "SELECT bool_or(minutes < 60) FROM incoming"):
         con.execute(
@@ -59,11 +72,9 @@ def save(
             DELETE FROM incoming WHERE minutes < 60"""
         )
         # A sample's length is inferred from its file's spacing, so it is no part of its key.
-        counts += _merge(con, "finer", "store.samples", "series, start", batch)
-        _average_samples(con)
-        _merge(con, "averaged", "store.measurements", "series, start, minutes", batch)
-        daily.refresh(con, changed="averaged")
-    counts += _merge(con, "incoming", "store.measurements", "series, start, minutes", batch)
+        counts += _merge(con, "finer", "store.samples", "series, start", batch, origin)
+        renew_hours(con, batch)
+    counts += _merge(con, "incoming", "store.measurements", "series, start, minutes", batch, origin)
     daily.refresh(con, changed="incoming")
 
     counts += Counts(quarantined=scalar(con, "SELECT count(*) FROM rejected"))
@@ -72,45 +83,50 @@ def save(
         """INSERT INTO store.quarantine SELECT $name, line, text, reason, $batch FROM rejected r
         ANTI JOIN store.quarantine q
             ON (q.source, q."row", q.reason) = ($name, r.text, r.reason)""",
-        {"name": name, "batch": batch},
+        {"name": origin.name, "batch": batch},
     )
-    if counts.added or counts.revised or newly_quarantined:
-        con.execute(
-            "INSERT INTO store.batches VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [batch, source, name, arrived, *astuple(counts)],
-        )
-    return counts
+    if not (counts.added or counts.revised or deleted or new_periods or newly_quarantined):
+        return None, counts
+    con.register("entry", pd.DataFrame([{"batch": batch} | vars(origin) | vars(counts)]))
+    con.execute("INSERT INTO store.batches BY NAME FROM entry")
+    return batch, counts
 
 
-def latest_batches(con: Connection, count: int = 5) -> list[dict[str, object]]:
-    return records(con, "FROM store.batches ORDER BY batch DESC LIMIT ?", [count])
+def renew_hours(con: Connection, batch: int) -> None:
+    """Average again the hours that hold the samples of the table `finer`."""
+    samples.average(con)
+    _merge(con, "averaged", "store.measurements", "series, start, minutes", batch)
+    daily.refresh(con, changed="averaged")
 
 
-def _stage(con: Connection, chunks: Iterable[pa.Table]) -> None:
-    """Fill the table `incoming`, and register the stations and series that are new."""
+def _stage(con: Connection, chunks: Iterable[Chunk]) -> bool:
+    """Fill the table `incoming`, register new series, and return whether a key may repeat."""
     con.execute(
         "CREATE OR REPLACE TEMP TABLE incoming AS "
         "SELECT * EXCLUDE (batch), 0::BIGINT AS position FROM store.measurements LIMIT 0"
     )
-    for chunk in chunks:
-        con.register("chunk", chunk)
-        con.execute(
-            f"""
-            INSERT INTO store.series
+    may_repeat = False
+    for number, chunk in enumerate(chunks):
+        may_repeat |= chunk.repeats or number > 0
+        con.register("slots", chunk.series.reset_index(names="slot"))
+        ids = con.execute(
+            """INSERT INTO store.series
             SELECT (SELECT coalesce(max(series), 0) FROM store.series)
-                + row_number() OVER (ORDER BY station, parameter, instrument), *
-            FROM (SELECT station, instrument, parameter, bool_or(low_cost) FROM chunk GROUP BY ALL)
-            ANTI JOIN store.series USING (station, instrument, parameter);
+                + row_number() OVER (ORDER BY slot), station, instrument, parameter, low_cost, modelled
+            FROM slots ANTI JOIN store.series USING (station, instrument, parameter);
 
-            INSERT INTO incoming SELECT series, start, minutes, 1, {FACTS}, position
-            FROM chunk JOIN store.series USING (station, instrument, parameter)
-            """
+            INSERT OR IGNORE INTO store.stations (station) SELECT DISTINCT station FROM slots;
+
+            SELECT series FROM slots JOIN store.series USING (station, instrument, parameter)
+            ORDER BY slot"""
+        ).fetchnumpy()["series"]
+        series = pa.array(ids[chunk.rows["slot"].to_numpy()])
+        con.register("chunk", chunk.rows.append_column("series", series))
+        con.execute(
+            f"INSERT INTO incoming SELECT series, start, minutes, 1, {FACTS}, position FROM chunk"
         )
         con.unregister("chunk")
-    con.execute(
-        """INSERT INTO store.stations (station)
-        SELECT DISTINCT station FROM store.series ANTI JOIN store.stations USING (station)"""
-    )
+    return may_repeat
 
 
 def _drop_repeats(con: Connection) -> int:
@@ -121,7 +137,7 @@ def _drop_repeats(con: Connection) -> int:
         FROM incoming i JOIN (
             SELECT series, start, minutes, arg_max(position, (ratified, position)) AS position,
                 arg_max(value, (ratified, position)) AS value,
-                arg_max(raw_value, (ratified, position)) AS raw_value
+                arg_max(coalesce(raw_value, value), (ratified, position)) AS raw_value
             FROM incoming SEMI JOIN (
                 SELECT series, start, minutes FROM incoming GROUP BY ALL HAVING count(*) > 1
             ) USING (series, start, minutes)
@@ -132,29 +148,37 @@ def _drop_repeats(con: Connection) -> int:
         DELETE FROM incoming WHERE position IN (SELECT position FROM repeats);
 
         INSERT INTO rejected
-        SELECT NULL, concat_ws(',', station, start, parameter, raw_value, raw_unit),
+        SELECT NULL, concat_ws(
+                ',', station, start, parameter, coalesce(raw_value, value), raw_unit),
             'The same delivery also gives ' || kept_value || ' for this reading, which was kept.'
         FROM repeats JOIN store.series USING (series) WHERE disagrees"""
     )
     return int(scalar(con, "SELECT count(*) FROM repeats WHERE NOT disagrees"))
 
 
-def _merge(con: Connection, new: str, table: str, key: str, batch: int) -> Counts:
+def _merge(
+    con: Connection, new: str, table: str, key: str, batch: int, origin: Origin | None = None
+) -> Counts:
     """Merge the staged table `new` into `table`, and leave in `new` only the rows that went in."""
     # The bounds let DuckDB skip the stored years that the delivery does not touch.
     bounds = con.execute(f"SELECT min(start), max(start) FROM {new}").fetchall()[0]
     con.execute(
         f"""CREATE OR REPLACE TEMP TABLE met AS
-        SELECT o.*, n.position, n.ratified >= o.ratified
+        SELECT o.*, n.position, n.value AS new_value, n.ratified AS new_ratified,
+            n.ratified >= o.ratified
             AND (n.value, n.raw_value, n.raw_unit, n.ratified, n.samples, n.flag)
-             <> (o.value, o.raw_value, o.raw_unit, o.ratified, o.samples, o.flag) AS revised
+            IS DISTINCT FROM
+                (o.value, o.raw_value, o.raw_unit, o.ratified, o.samples, o.flag) AS revised
         FROM {table} o JOIN {new} n USING ({key}) WHERE o.start BETWEEN ? AND ?""",
         bounds,
     )
+    if origin:
+        _keep_corrections(con, origin, bounds)
     revised = scalar(
         con,
         "INSERT INTO store.superseded "
-        "SELECT * EXCLUDE (position, revised), ? FROM met WHERE revised",
+        "SELECT * EXCLUDE (position, new_value, new_ratified, revised), ? "
+        "FROM met WHERE revised",
         [batch],
     )
     if revised:
@@ -165,47 +189,20 @@ def _merge(con: Connection, new: str, table: str, key: str, batch: int) -> Count
     unchanged = scalar(
         con, f"DELETE FROM {new} WHERE position IN (SELECT position FROM met WHERE NOT revised)"
     )
-    # Months keep the file in time order, and whole series within them compress well.
     inserted = scalar(
-        con,
-        f"""INSERT INTO {table} SELECT * EXCLUDE (position), ? FROM {new}
-        ORDER BY epoch_us(start) // 2592000000000, series, start""",
-        [batch],
+        con, f"INSERT INTO {table} SELECT * EXCLUDE (position), ? FROM {new}", [batch]
     )
     flagged = scalar(con, f"SELECT count(*) FROM {new} WHERE flag <> 'ok'")
     return Counts(inserted - revised, revised, unchanged, flagged=flagged)
 
 
-def _average_samples(con: Connection) -> None:
-    """Fill `averaged` with the hours that `finer` touches, each from all its stored samples."""
-    hour = "start - (timezone($zone, start) - date_trunc('hour', timezone($zone, start)))"
+def _keep_corrections(con: Connection, origin: Origin, bounds: tuple[datetime, ...]) -> None:
+    """A file that is read again, having grown, must not undo a correction from another."""
     con.execute(
-        f"""CREATE OR REPLACE TEMP TABLE averaged AS
-        WITH near AS (
-            SELECT *, {hour} AS hour FROM store.samples
-            WHERE start BETWEEN (SELECT min(start) - INTERVAL 1 HOUR FROM finer)
-                AND (SELECT max(start) + INTERVAL 1 HOUR FROM finer)
-        ), usable AS (
-            FROM near SEMI JOIN (SELECT series, {hour} AS hour FROM finer) USING (series, hour)
-            QUALIFY flag <> 'invalid' OR bool_and(flag = 'invalid') OVER (PARTITION BY series, hour)
-        ), hours AS (
-            SELECT series, hour, unit, count(*) AS samples, parameter,
-                round(CASE parameter
-                    WHEN 'rain' THEN fsum(value)
-                    WHEN 'wind_direction' THEN (round(degrees(atan2(
-                        avg(sin(radians(value))), avg(cos(radians(value))))), 6) + 360) % 360
-                    ELSE favg(value) END, 9) AS value,
-                parameter NOT IN ('rain', 'wind_direction')
-                    AND count(DISTINCT raw_unit) = 1 AS like_units,
-                round(favg(raw_value), 9) AS raw_value, min(raw_unit) AS raw_unit,
-                bool_and(ratified) AS ratified, max(flag) AS flag, max(reason) AS reason
-            FROM usable JOIN store.series USING (series) JOIN store.parameters USING (parameter)
-            GROUP BY series, hour, parameter, unit
-        )
-        SELECT series, hour AS start, 60 AS minutes, samples, value,
-            if(like_units, raw_value, value) AS raw_value,
-            if(like_units, raw_unit, unit) AS raw_unit,
-            ratified, flag, reason, row_number() OVER () AS position
-        FROM hours""",
-        {"zone": timezone(con)},
+        """WITH own AS (SELECT batch FROM store.batches WHERE source = $3 AND name = $4)
+        UPDATE met SET revised = false WHERE revised AND batch NOT IN (FROM own)
+            AND (series, start, minutes, new_value, new_ratified) IN (
+                SELECT series, start, minutes, value, ratified FROM store.superseded
+                WHERE start BETWEEN $1 AND $2 AND batch IN (FROM own))""",
+        [*bounds, origin.source, origin.name],
     )

@@ -23,20 +23,21 @@ def save(
 
 
 def reviewed(con: Connection, moment: Moment) -> datetime | None:
-    """Return how far earlier runs have checked the readings for events."""
+    """Return the time from which events have been recorded, if any run has looked for them."""
     end: datetime | None = scalar(
         con,
-        "SELECT max(reviewed) FROM store.runs WHERE rehearsal = $rehearsal AND as_of <= $as_of",
+        "SELECT min(reviewed) FROM store.runs WHERE rehearsal = $rehearsal AND as_of <= $as_of",
         vars(moment),
     )
     return end
 
 
-def standing_problems(con: Connection, moment: Moment) -> set[str]:
+def standing_problems(con: Connection, moment: Moment, but: str = "") -> set[str]:
     """Return the problems of each flow's latest run, which the operators have been told of."""
     latest = con.execute(
         """SELECT arg_max(problems, as_of) FROM store.runs
-        WHERE rehearsal = $rehearsal AND as_of <= $as_of GROUP BY flow""",
-        vars(moment),
+        WHERE rehearsal = $rehearsal AND as_of <= $as_of AND flow NOT IN ('backfill', $but)
+        GROUP BY flow""",
+        vars(moment) | {"but": but},
     ).fetchall()
     return {problem for (problems,) in latest for problem in problems}

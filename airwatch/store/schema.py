@@ -39,6 +39,11 @@ def timezone(con: Connection) -> str:
     return setting(con, "timezone") or "UTC"
 
 
+def credits(con: Connection) -> list[str]:
+    query = "SELECT DISTINCT credit FROM store.batches WHERE credit <> '' AND undone IS NULL"
+    return sorted(credit for (credit,) in con.execute(query).fetchall())
+
+
 def is_current(con: Connection, path: Path) -> bool:
     try:
         return _format(con, path) == len(MIGRATIONS)

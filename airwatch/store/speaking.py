@@ -1,7 +1,7 @@
 """Which instrument speaks for a station, and the hourly table that follows from it.
 
-For each interval it is the first with a usable value: reference monitors before low-cost sensors,
-and then in the order of their names.
+For each interval it is the first with a usable value: reference monitors before low-cost sensors
+before modelled weather, and then in the order of their names.
 """
 
 from datetime import datetime
@@ -12,7 +12,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from airwatch.averages import hour_grid
 
-PRECEDENCE = "low_cost, instrument"
+PRECEDENCE = "modelled, low_cost, instrument"
 
 
 def all_series(con: Connection) -> pd.DataFrame:

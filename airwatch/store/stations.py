@@ -20,5 +20,9 @@ def save(con: Connection, stations: pd.DataFrame) -> None:
         )
 
 
+def load(con: Connection) -> pd.DataFrame:
+    return con.execute("FROM store.stations ORDER BY station").df()
+
+
 def with_readings(con: Connection) -> set[str]:
     return {row[0] for row in con.execute("SELECT DISTINCT station FROM store.series").fetchall()}

@@ -2,10 +2,10 @@
 
 CREATE OR REPLACE VIEW readings AS
 SELECT s.station, s.instrument, s.parameter, m.start, m.minutes, m.samples, m.value, p.unit,
-    m.raw_value, m.raw_unit,
+    coalesce(m.raw_value, m.value) AS raw_value, coalesce(m.raw_unit, p.unit) AS raw_unit,
     CASE WHEN m.ratified THEN 'ratified' ELSE 'provisional' END AS stage,
-    CASE WHEN m.flag = 'invalid' THEN m.flag ELSE coalesce(f.flag, m.flag) END AS flag,
-    coalesce(m.reason, f.reason) AS reason, s.low_cost, m.batch, b.arrived
+    CASE WHEN m.flag = 'invalid' THEN 'invalid' ELSE coalesce(f.flag, m.flag::VARCHAR) END AS flag,
+    coalesce(m.reason, f.reason) AS reason, s.low_cost, s.modelled, m.batch, b.arrived, b.credit
 FROM store.measurements m
 JOIN store.series s USING (series)
 JOIN store.parameters p USING (parameter)
@@ -14,20 +14,37 @@ LEFT JOIN store.flags f USING (series, start, minutes);
 
 CREATE OR REPLACE VIEW samples AS
 SELECT s.station, s.instrument, s.parameter, m.start, m.minutes, m.value, p.unit,
-    m.raw_value, m.raw_unit, m.flag, m.reason, m.batch
+    coalesce(m.raw_value, m.value) AS raw_value, coalesce(m.raw_unit, p.unit) AS raw_unit,
+    m.flag::VARCHAR AS flag, m.reason, m.batch
 FROM store.samples m
 JOIN store.series s USING (series)
 JOIN store.parameters p USING (parameter);
 
 CREATE OR REPLACE VIEW history AS
-SELECT s.station, s.instrument, s.parameter, m.start, m.minutes, m.value, m.raw_value, m.raw_unit,
-    CASE WHEN m.ratified THEN 'ratified' ELSE 'provisional' END AS stage, m.flag,
+SELECT s.station, s.instrument, s.parameter, m.start, m.minutes, m.value, p.unit,
+    coalesce(m.raw_value, m.value) AS raw_value, coalesce(m.raw_unit, p.unit) AS raw_unit,
+    CASE WHEN m.ratified THEN 'ratified' ELSE 'provisional' END AS stage, m.flag::VARCHAR AS flag,
     m.batch, b.arrived, m.superseded_by, later.arrived AS superseded
 FROM store.superseded m
 JOIN store.series s USING (series)
+JOIN store.parameters p USING (parameter)
 JOIN store.batches b USING (batch)
 JOIN store.batches later ON later.batch = m.superseded_by;
 
+-- What each batch did to values that were already stored. A deleted value has no new one.
+CREATE OR REPLACE VIEW changes AS
+SELECT o.superseded_by AS batch, s.station, s.instrument, s.parameter, o.start, o.minutes,
+    o.value AS old_value, n.value AS new_value,
+    CASE WHEN n.value IS NULL THEN 'deleted' WHEN n.ratified > o.ratified THEN 'ratified'
+        ELSE 'revised' END AS change
+FROM store.superseded o
+JOIN store.series s USING (series)
+LEFT JOIN (
+    FROM store.measurements UNION ALL FROM store.samples
+    UNION ALL SELECT * EXCLUDE (superseded_by) FROM store.superseded
+) n ON (n.series, n.start, n.minutes, n.batch) = (o.series, o.start, o.minutes, o.superseded_by);
+
+CREATE OR REPLACE VIEW weather_forecasts AS FROM store.weather_forecasts;
 CREATE OR REPLACE VIEW stations AS FROM store.stations;
 CREATE OR REPLACE VIEW batches AS FROM store.batches;
 CREATE OR REPLACE VIEW daily AS FROM store.daily;

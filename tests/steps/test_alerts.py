@@ -161,3 +161,43 @@ def test_a_bad_forecast_is_announced_unless_it_already_was(workspace):
     [message] = forecast_rule([], days, 0, setting)
     assert message.subject == "city: PM2.5 forecast for Thu 02 Jan: Unhealthy"
     assert forecast_rule([], days, message.level, setting) == []
+
+
+def test_an_episode_left_open_for_lack_of_data_hides_no_later_one(workspace):
+    store_days(workspace, [10, 90])
+    store_days(workspace, [50] * 30 + [190], parameter="o3")
+    for day in (2, 20, 31):
+        run_on(workspace, day)
+    assert changes(workspace) == ["open", "open"]
+
+
+def test_an_all_clear_survives_a_second_episode_between_runs(workspace):
+    store_days(workspace, [10, 90, 10, 10, 90, 10, 10, 10, 10])
+    for day in (2, 9):
+        run_on(workspace, day)
+    assert changes(workspace) == ["open", "clear"]
+
+
+def test_a_run_that_was_overtaken_reopens_nothing(workspace):
+    store_days(workspace, [10, 90, 10, 10])
+    for day in (2, 4, 2, 4):
+        run_on(workspace, day)
+    assert changes(workspace) == ["open", "clear"]
+
+
+def test_daily_values_that_come_three_days_late_still_alert(workspace):
+    store(workspace, *(readings([10, 12, 90], minutes=1440, station=name) for name in "ABC"))
+    run_on(workspace, 6)
+    assert changes(workspace) == ["open"]
+
+
+def test_a_copied_recipient_gets_one_mail_and_a_mistyped_one_is_an_error(workspace, mailbox):
+    url = mailbox.url("a@example.org,b@example.org") + "&cc=c@example.org"
+    workspace = configure(workspace, destination("copies", url))
+    workspace = configure(
+        workspace, destination("typo", mailbox.url("d@example.org,e.example.org"))
+    )
+    store_days(workspace, [10, 90])
+    [problem] = run_on(workspace, 2).problems
+    assert problem.startswith("Destination typo: One of its recipients")
+    assert [(mail["To"][0], mail["Cc"]) for mail in mailbox.messages] == [(n, None) for n in "abc"]

@@ -62,3 +62,14 @@ def test_the_simulated_source_goes_on_from_its_watermark_and_backfills(workspace
 
     pull(live_run(workspace, NOON + DAY), source, NOON - 9 * DAY, NOON - 8 * DAY)
     assert sql(workspace, span) == [(NOON - 9 * DAY, NOON + DAY - HOUR)]
+
+
+def test_a_file_that_grows_does_not_undo_a_correction(workspace):
+    log, row = workspace.root / "inbox" / "log.csv", "A,2025-01-01T{:02}:00,pm25,{},ug/m3\n".format
+    log.write_text(HEADER + row(1, 900))
+    pull_inbox(workspace)
+    (workspace.root / "inbox" / "fix.csv").write_text(HEADER + row(1, 9))
+    pull_inbox(workspace)
+    log.write_text(HEADER + row(1, 900) + row(2, 8))
+    pull_inbox(workspace)
+    assert sql(workspace, "SELECT value FROM readings ORDER BY start") == [(9,), (8,)]

@@ -80,7 +80,7 @@ def test_a_delivery_that_fails_halfway_stores_nothing(workspace):
         raise AirwatchError("truncated")
 
     with pytest.raises(AirwatchError):
-        Ingest(workspace)(batches(), "test", "half")
+        Ingest(workspace).check(batches())
     assert sql(workspace, "SELECT count(*) FROM readings") == [(0,)]
 
 

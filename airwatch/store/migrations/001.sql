@@ -16,7 +16,8 @@ CREATE TABLE store.series (
     station VARCHAR NOT NULL,
     instrument VARCHAR NOT NULL,
     parameter VARCHAR NOT NULL,
-    low_cost BOOLEAN NOT NULL
+    low_cost BOOLEAN NOT NULL,
+    modelled BOOLEAN NOT NULL
 );
 
 -- `arrived` is the second clock: when we learnt of a value, not when it was measured.
@@ -28,8 +29,11 @@ CREATE TABLE store.batches (
     added BIGINT NOT NULL,
     revised BIGINT NOT NULL,
     unchanged BIGINT NOT NULL,
+    deleted BIGINT NOT NULL,
     quarantined BIGINT NOT NULL,
-    flagged BIGINT NOT NULL
+    flagged BIGINT NOT NULL,
+    credit VARCHAR,
+    undone TIMESTAMPTZ
 );
 
 -- Current hours and days. The key is (series, start, minutes). It is not declared, because its
@@ -40,10 +44,10 @@ CREATE TABLE store.measurements (
     minutes SMALLINT NOT NULL,
     samples SMALLINT NOT NULL,
     value DOUBLE NOT NULL,
-    raw_value DOUBLE NOT NULL,
-    raw_unit VARCHAR NOT NULL,
+    raw_value DOUBLE,  -- null when it equals the value
+    raw_unit VARCHAR,  -- null when it is the stored unit
     ratified BOOLEAN NOT NULL,
-    flag VARCHAR NOT NULL,
+    flag ENUM ('invalid', 'ok', 'suspect') NOT NULL,
     reason VARCHAR,
     batch INTEGER NOT NULL
 );
@@ -53,6 +57,30 @@ CREATE TABLE store.samples AS FROM store.measurements;
 
 -- Earlier values of both, with the batch that replaced each.
 CREATE TABLE store.superseded AS SELECT *, 0 AS superseded_by FROM store.measurements;
+
+-- The periods that ratified deliveries speak for. A gap in one is a deleted value.
+CREATE TABLE store.ratified (
+    series INTEGER NOT NULL,
+    daily BOOLEAN NOT NULL,
+    first TIMESTAMPTZ NOT NULL,
+    last TIMESTAMPTZ NOT NULL,
+    batch INTEGER NOT NULL
+);
+
+-- `fetched` is when a forecast could first be known, so that no backtest sees its future.
+CREATE TABLE store.weather_forecasts (
+    latitude DOUBLE NOT NULL,
+    longitude DOUBLE NOT NULL,
+    fetched TIMESTAMPTZ NOT NULL,
+    start TIMESTAMPTZ NOT NULL,
+    temperature FLOAT,
+    humidity FLOAT,
+    pressure FLOAT,
+    dew_point FLOAT,
+    rain FLOAT,
+    wind_speed FLOAT,
+    wind_direction FLOAT
+);
 
 -- What the fault checks decided, and when. Validation's flags are on the reading itself.
 CREATE TABLE store.flags (
@@ -143,6 +171,7 @@ CREATE TABLE store.events (
     stations VARCHAR[] NOT NULL,
     detected TIMESTAMPTZ NOT NULL,
     seen TIMESTAMPTZ NOT NULL,
+    updated TIMESTAMPTZ NOT NULL,
     told SMALLINT NOT NULL,
     settled BOOLEAN NOT NULL,
     rehearsal BOOLEAN NOT NULL
@@ -167,7 +196,7 @@ CREATE TABLE store.outbox (
     rehearsal BOOLEAN NOT NULL
 );
 
--- `reviewed` is the end of the newest reading that the run checked for events.
+-- `reviewed` is the time from which the run recorded events.
 CREATE TABLE store.runs (
     flow VARCHAR NOT NULL,
     as_of TIMESTAMPTZ NOT NULL,

@@ -1,0 +1,1 @@
+"""Live services. Each connector knows one service; `service` holds what they share."""

@@ -1,0 +1,130 @@
+"""The European Environment Agency's download service: one Parquet file a sampling point."""
+
+import io
+from collections.abc import Iterator
+from functools import partial
+from urllib.parse import unquote, urlsplit
+
+import pandas as pd
+
+from airwatch.clock import day_start
+from airwatch.errors import AirwatchError
+from airwatch.sources.batch import Batch
+from airwatch.sources.delivery import Delivery, Request
+from airwatch.sources.services.http import Reply
+from airwatch.sources.services.rows import to_batch
+from airwatch.sources.services.service import Feed, Service, as_json
+
+API = "https://eeadmz1-downloads-api-appservice.azurewebsites.net"
+METADATA = "https://discomap.eea.europa.eu"
+CODES = {1: "so2", 5: "pm10", 7: "o3", 8: "no2", 9: "nox", 10: "co", 38: "no", 6001: "pm25"}
+NOTATIONS = ["SO2", "PM10", "O3", "NO2", "NOX as NO2", "CO", "NO", "PM2.5"]
+UNVERIFIED, VERIFIED, AIRBASE = 1, 2, 3
+DETAILS = {
+    "Sampling Point Id": "feed",
+    "Air Quality Station EoI Code": "station",
+    "Air Quality Station Name": "name",
+    "Latitude": "latitude",
+    "Longitude": "longitude",
+    "Air Quality Station Type": "site_type",
+    "Air Quality Station Area": "area",
+}
+
+
+class EEA(Service):
+    credit = "European Environment Agency and the reporting countries (CC BY 4.0)"
+    per_minute = 300
+
+    def list_feeds(self) -> list[Feed]:
+        countries = self.client.fetch(
+            self.url(API, "/Country"),
+            lambda reply: {row["countryCode"]: row["countryName"] for row in as_json(reply)},
+        )
+        if self.source.country not in countries:
+            raise AirwatchError(f"The EEA has no data for the country {self.source.country}.")
+        wanted = {"FieldName": "Country", "Values": [countries[self.source.country]]}
+        return self.client.fetch(
+            self.url(METADATA, "/App/AQViewer/download"),
+            _sampling_points,
+            {"fqn": "Airquality_Dissem.b2g.measurements", "f": "csv"},
+            post={"Page": 0, "RequestFilter": {"Country": wanted}},
+        )
+
+    def offer(self, feeds: list[Feed], request: Request) -> Iterator[Delivery]:
+        points = {_file_name(feed["feed"]): feed for feed in feeds}
+        datasets = [AIRBASE] if request.start and request.start.year < 2013 else []
+        for dataset in (*datasets, VERIFIED, UNVERIFIED) if points else ():
+            try:
+                urls = self._urls(dataset)
+            except AirwatchError as error:
+                name = f"dataset {dataset}"
+                yield Delivery(name, partial(list, [to_batch(name, [], gap=str(error))]), name, "")
+                continue
+            for url in urls:
+                path = urlsplit(url).path
+                point = unquote(path.rpartition("/")[2]).removesuffix(".parquet")
+                if feed := points.get(_file_name(point)):
+                    address = self.url("", path) if self.source.base_url else url
+                    yield self.whole_file(request, address, partial(self._read, feed, dataset))
+
+    def _urls(self, dataset: int) -> list[str]:
+        def parse(reply: Reply) -> list[str]:
+            header, *urls = reply.content.decode("utf-8-sig").strip().splitlines()
+            if header != "ParquetFileUrl" or not all(url.endswith(".parquet") for url in urls):
+                raise ValueError("not a whole list of files")
+            return urls
+
+        question = {
+            "countries": [self.source.country],
+            "cities": [],
+            "pollutants": [
+                f"http://dd.eionet.europa.eu/vocabulary/aq/pollutant/{n}" for n in CODES
+            ],
+            "dataset": dataset,
+            "source": "API",
+        }
+        urls = self.client.fetch(self.url(API, "/ParquetFile/urls"), parse, post=question)
+        if not urls and dataset != AIRBASE:
+            raise AirwatchError("It lists no files, as it does in an outage.")
+        return urls
+
+    def _read(self, feed: Feed, dataset: int, content: bytes) -> Batch:
+        table = pd.read_parquet(io.BytesIO(content))
+        table = table[table["Pollutant"].isin(CODES) & table["AggType"].isin(["hour", "day"])]
+        daily = table["AggType"] == "day"
+        # Hours are in a fixed offset with no summer time. Days keep their date.
+        start = (table["Start"] - pd.Timedelta(hours=self.source.utc_offset_hours)).dt.tz_localize(
+            "UTC"
+        )
+        if daily.any():
+            start[daily] = [day_start(day.date(), self.timezone) for day in table["Start"][daily]]
+        verified = (table["Verification"] == 1) | (dataset != UNVERIFIED)
+        rows = pd.DataFrame(
+            {
+                "station": feed["station"],
+                "instrument": feed["feed"],
+                "parameter": table["Pollutant"].map(CODES),
+                "start": start,
+                "minutes": daily.map({True: 1440, False: 60}),
+                "stage": verified.map({True: "ratified", False: "provisional"}),
+                "raw_value": table["Value"].astype(float),
+                "raw_unit": table["Unit"],
+            }
+        )
+        valid = table["Validity"] > 0  # an invalid row can hold a plausible number
+        return to_batch(feed["feed"], rows[valid], blanks=rows[~valid])
+
+
+def _sampling_points(reply: Reply) -> list[Feed]:
+    table = pd.read_csv(
+        io.BytesIO(reply.content), compression="zip", dtype=str, on_bad_lines="skip"
+    )
+    table = table.loc[table["Air Pollutant"].isin(NOTATIONS), list(DETAILS)].rename(columns=DETAILS)
+    for column in ("latitude", "longitude"):
+        table[column] = pd.to_numeric(table[column], errors="coerce")
+    return list(table.dropna(subset=["feed", "station"]).drop_duplicates("feed").to_dict("records"))
+
+
+def _file_name(point: str) -> str:
+    """File names spell a sampling point's punctuation in their own way."""
+    return "".join(filter(str.isalnum, point))

@@ -1,0 +1,173 @@
+"""The one HTTP client: timeouts, retries with backoff, a rate limit, and no secret in any error."""
+
+import hashlib
+import json
+import logging
+import zipfile
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from time import monotonic, sleep
+from typing import Any, TypeVar
+
+import httpx
+
+from airwatch.errors import AirwatchError, SourceDown
+
+T = TypeVar("T")
+
+ATTEMPTS = 4
+BACKOFF_SECONDS = 1.0  # doubled after each attempt
+LONGEST_WAIT = 90  # seconds; a service that asks for more is left for the next run
+TIMEOUT_SECONDS = 30
+LONGEST_REPLY_SECONDS = 600
+MAX_BYTES = 500_000_000
+GIVE_UP_AFTER = 10  # requests in a row that failed, and a third of that if nothing even answered
+MALFORMED = (
+    ValueError, KeyError, IndexError, TypeError, EOFError, OSError, zlib.error, zipfile.BadZipFile
+)  # fmt: skip
+
+logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs whole URLs, keys included
+log = logging.getLogger("airwatch")
+
+
+class Absent(AirwatchError):
+    """The service has no such thing, which is often no fault."""
+
+
+class TooSlow(AirwatchError):
+    """The service gave up on the question, so a smaller one may do."""
+
+
+class _TryAgain(Exception):
+    def __init__(self, cause: str, wait: float = 0, answered: bool = True) -> None:
+        self.cause, self.wait, self.answered = cause, wait, answered
+
+
+@dataclass(frozen=True)
+class Reply:
+    """`content` is empty when the file has not changed since the given ETag."""
+
+    content: bytes
+    etag: str
+    unchanged: bool
+
+
+class Client:
+    def __init__(self, per_minute: float, headers: Mapping[str, str] | None = None) -> None:
+        self._pause = 60 / per_minute
+        self._next = 0.0
+        self._failures = 0
+        self._http = httpx.Client(
+            headers={"User-Agent": "airwatch (air-quality monitoring)", **(headers or {})},
+            timeout=TIMEOUT_SECONDS,
+            follow_redirects=not headers,  # a redirect would carry the key to another host
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def fetch(
+        self,
+        url: str,
+        parse: Callable[[Reply], T],
+        params: Mapping[str, Any] | None = None,
+        *,
+        post: object = None,
+        etag: str = "",
+    ) -> T:
+        """Return the parsed reply. One that cannot be parsed was cut short, and is asked again."""
+        for attempt in range(1, ATTEMPTS + 1):
+            try:
+                reply = self._ask(url, params, post, etag)
+                try:
+                    result = parse(reply)
+                except MALFORMED as error:
+                    raise _TryAgain("The reply was cut short or malformed") from error
+                self._failures = 0
+                return result
+            except _TryAgain as again:
+                failure = again
+            if failure.wait > LONGEST_WAIT:
+                raise SourceDown(f"{failure.cause}. The next run goes on from here.")
+            if attempt < ATTEMPTS:
+                wait = max(failure.wait, BACKOFF_SECONDS * 2 ** (attempt - 1))
+                log.info("%s; trying again in %.0f s", failure.cause, wait)
+                self._next = max(self._next, monotonic() + wait)
+        self._failures += 1 if failure.answered else 4
+        # Going on after repeated 429s can get a key banned.
+        down = self._failures >= GIVE_UP_AFTER or failure.wait
+        raise (SourceDown if down else AirwatchError)(f"{failure.cause}. The next run asks again.")
+
+    def changed(
+        self, url: str, mark: str | None, parse: Callable[[bytes], T], edition: str = ""
+    ) -> tuple[T, str] | None:
+        """Return a parsed file and its new mark, or None if it and its `edition` are as marked."""
+        known = json.loads(mark) if mark else {}
+        if known.get("edition") != edition:
+            known = {}
+
+        def read(reply: Reply) -> tuple[T, str] | None:
+            digest = hashlib.sha256(reply.content).hexdigest()
+            if reply.unchanged or digest == known.get("digest"):
+                return None
+            seen = {"etag": reply.etag, "digest": digest, "edition": edition}
+            return parse(reply.content), json.dumps(seen)
+
+        return self.fetch(url, read, etag=known.get("etag", ""))
+
+    def _ask(self, url: str, params: Mapping[str, Any] | None, post: object, etag: str) -> Reply:
+        sleep(max(0.0, self._next - monotonic()))
+        self._next = monotonic() + self._pause
+        method, headers = "GET" if post is None else "POST", {"If-None-Match": etag} if etag else {}
+        try:
+            with self._http.stream(method, url, params=params, json=post, headers=headers) as reply:
+                content = _read(reply)
+        except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError):
+            raise SourceDown("Its URL or key is not valid. Correct airwatch.toml.") from None
+        except httpx.HTTPError as error:
+            answered = not isinstance(error, httpx.ConnectError | httpx.TimeoutException)
+            cause = "The reply was cut short" if answered else "The service could not be reached"
+            raise _TryAgain(f"{cause} ({type(error).__name__})", answered=answered) from None
+        if reply.headers.get("x-ratelimit-remaining") == "0":
+            self._next = monotonic() + min(_wait_asked(reply, content), LONGEST_WAIT)
+        _check(reply, content)
+        return Reply(content, reply.headers.get("etag", etag), reply.status_code == 304)
+
+
+def _read(reply: httpx.Response) -> bytes:
+    content, deadline = bytearray(), monotonic() + LONGEST_REPLY_SECONDS
+    declared = reply.headers.get("content-length", "")
+    for piece in reply.iter_bytes():
+        content += piece
+        if max(len(content), int(declared) if declared.isdecimal() else 0) > MAX_BYTES:
+            raise AirwatchError(f"The reply is over the limit of {MAX_BYTES / 1e6:g} MB.")
+        if monotonic() > deadline:
+            raise AirwatchError(f"The reply took over {LONGEST_REPLY_SECONDS} seconds.")
+    return bytes(content)
+
+
+def _check(reply: httpx.Response, content: bytes) -> None:
+    """Errors give the status alone, since a body may repeat the request and its key."""
+    status = reply.status_code
+    if status in (200, 304):
+        return
+    if status == 429:
+        raise _TryAgain("The service's rate limit was reached", _wait_asked(reply, content))
+    if status >= 500:
+        raise _TryAgain(f"The service failed (HTTP {status})")
+    if status in (401, 402, 403):
+        raise SourceDown(
+            f"The service refused access (HTTP {status}). Check the key and its quota."
+        )
+    kind = {404: Absent, 408: TooSlow}.get(status, AirwatchError)
+    raise kind(f"The service answered HTTP {status}, {httpx.codes.get_reason_phrase(status)}.")
+
+
+def _wait_asked(reply: httpx.Response, content: bytes) -> float:
+    for header in ("retry-after", "x-ratelimit-reset"):
+        if (seconds := reply.headers.get(header, "")).isdecimal():
+            return max(float(seconds), BACKOFF_SECONDS)
+    # Open-Meteo names the exhausted quota in its body.
+    quotas = {b"Minutely": 60, b"Hourly": 3600, b"Daily": 86400}
+    return next((wait for word, wait in quotas.items() if word in content), BACKOFF_SECONDS)

@@ -1,0 +1,73 @@
+"""Trying each part of a workspace, without storing or sending anything."""
+
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from functools import partial
+
+from airwatch.alerts.channel import Channel
+from airwatch.clock import floor_hour
+from airwatch.config import Destination, FolderSource, Source
+from airwatch.errors import AirwatchError
+from airwatch.sources.delivery import Request
+from airwatch.sources.files.layout import load_layouts
+from airwatch.steps.pull import open_source
+from airwatch.steps.run import log
+from airwatch.store import stations, watermarks
+from airwatch.workspace import Workspace
+
+TRIED = 5  # deliveries of a source, at most
+
+
+def examine(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
+    """Yield the name of each check, whether it passed, and what it found."""
+    config = workspace.config
+    checks: dict[str, Callable[[], str]] = {
+        "settings and database": partial(_settings, workspace),
+        "suites and layouts": partial(_extensions, workspace),
+    }
+    checks |= {f"source {s.name}": partial(_source, workspace, s) for s in config.sources}
+    checks |= {f"destination {d.name}": partial(_reach, workspace, d) for d in config.destinations}
+    for name, check in checks.items():
+        log.info("Trying %s", name)
+        try:
+            yield name, True, check()
+        except (AirwatchError, OSError) as error:
+            yield name, False, str(error)
+
+
+def _settings(workspace: Workspace) -> str:
+    workspace.prepare()
+    return f"{workspace.config.timezone}, index {workspace.config.index}"
+
+
+def _extensions(workspace: Workspace) -> str:
+    from airwatch.quality.validation import load_expectations
+
+    expectations = load_expectations(workspace.root / "expectations")
+    return (
+        f"{len(expectations)} expectations, {len(load_layouts(workspace.root / 'layouts'))} layouts"
+    )
+
+
+def _source(workspace: Workspace, source: Source) -> str:
+    now = floor_hour(datetime.now(UTC), workspace.config.timezone)
+    is_folder = isinstance(source, FolderSource)
+    with workspace.database.read() as con:
+        marks = watermarks.load(con, source.name, rehearsal=False) if is_folder else {}
+        request = Request(marks, now, now, now, None, stations.load(con))
+    if "first_days" in type(source).model_fields:
+        source = source.model_copy(update={"first_days": 1})
+    with open_source(workspace, source, request) as (deliveries, _, _):
+        readings = 0
+        for delivery in deliveries[:TRIED]:
+            for batch in delivery.read():
+                if batch.gap:
+                    raise AirwatchError(f"{delivery.name}: {batch.gap}")
+                readings += len(batch.readings)
+            if readings and not is_folder:
+                break
+    return f"{len(deliveries)} new files" if is_folder else f"a trial gave {readings:,} readings"
+
+
+def _reach(workspace: Workspace, destination: Destination) -> str:
+    return Channel(destination, workspace.secrets()).probe()
