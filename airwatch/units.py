@@ -10,7 +10,7 @@ STANDARD_PRESSURE = 101.325  # kPa
 
 # Stored unit -> given unit -> (scale, offset).
 _LINEAR: dict[str, dict[str, tuple[float, float]]] = {
-    "µg/m³": {"µg/m³": (1, 0), "mg/m³": (1000, 0), "ng/m³": (0.001, 0)},
+    "µg/m³": {"µg/m³": (1, 0), "mg/m³": (1000, 0), "ng/m³": (0.001, 0), "10 µg/m³": (10, 0)},
     "°C": {"°C": (1, 0), "°F": (5 / 9, -160 / 9), "K": (1, -273.15)},
     "%": {"%": (1, 0)},
     "hPa": {
@@ -35,21 +35,23 @@ _SPELLINGS = {
     "mg/m³": "mgm3 milligramspercubicmeter milligramspercubicmetre",
     "ppb": "ppbv partsperbillion",
     "ppm": "ppmv partspermillion",
-    "°C": "c oc degc degreec degreesc celsius degreescelsius degreescentigrade",
+    "°C": "c c° oc degc degreec degreesc celsius degreescelsius degreescentigrade",
     "°F": "f of degf fahrenheit degreesfahrenheit",
     "K": "kelvin",
-    "%": "percent %rh",
+    "%": "percent %rh percentrelativehumidity",
     "hPa": "mb mbar millibar millibars",
-    "m/s": "ms1 msec mps",
+    "m/s": "ms1 msec mps meterssecond",
     "km/h": "kph kmhr kmh1",
     "in": "inch inches",
     "kn": "kt knots",
-    "°": "deg degree degrees",
+    "°": "deg degree degrees degreescompass",
 }
 
 
 def _fold(text: str) -> str:
     plain = unicodedata.normalize("NFKC", text).casefold().replace("μ", "u")
+    # Remarks on a concentration's basis: local or standard conditions, and NOx as NO2.
+    plain = re.sub(r"(?<=[3r])\s+(\(?([ls]c|25 c)\)?|as no2)$", "", plain.strip())
     return re.sub(r"[\s/^*.·_\-\u2212]", "", plain)
 
 

@@ -1,6 +1,7 @@
-"""A run of rows, read cell by cell: its values, and the reasons why some rows give none."""
+"""A run of records, read cell by cell: its values, and the reasons why some rows give none."""
 
 import math
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -17,48 +18,52 @@ from airwatch.sources.files.cells import (
     quoted,
     together,
 )
-from airwatch.sources.files.layout import LENGTHS
+from airwatch.sources.files.layout import LENGTHS, Measure
 from airwatch.sources.files.names import read_name, read_stage
 from airwatch.sources.files.numbers import COMPASS, MISSING_WORDS, Numbers
-from airwatch.sources.files.plan import Plan, Values
-from airwatch.sources.files.table import Rows
-from airwatch.sources.files.times import Stamps, read_times
+from airwatch.sources.files.plan import Origin, Values
+from airwatch.sources.files.records import Records
+from airwatch.sources.files.times import Stamps, read_times, split_stamps
+
+_DURATION = re.compile(r"(\d+)[ -]?(?:(h)(?:ou)?rs?|min(?:ute)?s?)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Kind:
-    """What a value measures. A `bare` unit rests on the layout's definition alone."""
+    """What a value measures. `instrument` is set if its column or parameter implies one."""
 
     parameter: str = ""
+    instrument: str | None = None
+    modelled: bool = False
     unit: str = ""
-    bare: bool = False
+    origin: Origin = "stated"
 
 
 class Chunk:
-    """`row`, `value` and `kind` have an entry for each reading, and the rest one for each row."""
+    """`row`, `value` and `kind` have an entry for each reading, and the rest one for each record.
 
-    def __init__(
-        self, rows: Rows, stamps: Stamps, plan: Plan, numbers: Numbers, date_order: str
-    ) -> None:
-        self.rows, self.stamps, self.plan, self.numbers = rows, stamps, plan, numbers
+    An entry with a NaN `value` is a blank in ratified data.
+    """
+
+    def __init__(self, records: Records, stamps: Stamps, numbers: Numbers, order: str) -> None:
+        plan = records.plan
+        self.records, self.stamps, self.plan, self.numbers = records, stamps, plan, numbers
         self.reasons: dict[int, list[str]] = defaultdict(list)
-        self.times = read_times(stamps, date_order, plan)
+        self.times = read_times(stamps, order, plan, records.lines)
 
-        station = plan.options.station or plan.layout.station or ""
-        stage = plan.options.stage or plan.layout.stage or "provisional"
         self.station, bad_stations = attempt(
-            plan.cells(rows, "station"), lambda text: read_name(text or station, "station"), ""
+            records.cells("station"), lambda text: read_name(text, "station"), ""
         )
         self.instrument, bad_instruments = attempt(
-            plan.cells(rows, "instrument"), lambda text: read_name(text or "main", "instrument"), ""
+            records.cells("instrument"), lambda text: read_name(text or "main", "instrument"), ""
         )
         self.stage, bad_stages = attempt(
-            plan.cells(rows, "stage"), lambda text: read_stage(text or stage), stage
+            records.cells("stage"), lambda text: text and read_stage(text), ""
         )
-        minutes, bad_minutes = attempt(plan.cells(rows, "minutes"), self._read_minutes, 0)
+        minutes, bad_minutes = attempt(self._durations(order), self._read_minutes, 0)
         self.minutes = minutes.array(np.int16)  # 0 where the spacing must tell
 
-        columns = [self._read_values(values) for values in plan.values]
+        columns = list(map(self._read_values, plan.values, records.values))
         self.filled = np.logical_or.reduce([filled for _, _, filled in columns])
         # A row with no value loses nothing, but one with no date either may be anything at all.
         bad_dates, bad_clocks = self.times.faults
@@ -67,72 +72,115 @@ class Chunk:
         )
         for faults in (bad_clocks, bad_stations, bad_instruments, bad_stages, bad_minutes):
             self.readable &= self._reject(faults, self.filled)
+        self._first_kind = columns[0][1]
 
+        ratified = self._ratified()
         kinds: list[Kind] = []
         found, amounts, codes = [], [], []
-        for amount, kind, _ in columns:
-            found.append(np.flatnonzero(self.readable & ~np.isnan(amount)))
+        for amount, kind, filled in columns:
+            wanted = ~np.isnan(amount)
+            if ratified.any():
+                wanted |= ratified & ~filled & kind.map(lambda k: bool(k.parameter)).array(bool)
+            found.append(np.flatnonzero(self.readable & wanted))
             amounts.append(amount[found[-1]])
             codes.append(kind.codes[found[-1]] + len(kinds))
             kinds += kind.values
         self.row, self.value = np.concatenate(found), np.concatenate(amounts)
         self.kind = Column(np.concatenate(codes), kinds)
-        self._first_kind = columns[0][1]
 
     @cached_property
     def row_series(self) -> Column[Any]:
-        """Whose row it is, whether or not it has a value."""
-        parameter = self._first_kind.map(lambda kind: kind.parameter if self.plan.long else "")
-        return together(self.station, self.instrument, parameter, self.stage).distinct()
+        """Whose record it is, whether or not it has a value."""
+        return together(self._whose, self.stage.map(lambda stage: stage == "ratified")).distinct()
 
     @cached_property
     def series(self) -> Column[Any]:
         """Whose reading it is: its station, instrument and parameter."""
         place = together(self.station, self.instrument).take(self.row)
-        return together(place, self.kind.map(lambda kind: kind.parameter)).distinct()
+        return together(place, self.kind.map(lambda k: (k.parameter, k.instrument))).distinct()
+
+    @cached_property
+    def _whose(self) -> Column[Any]:
+        kind = self._first_kind.map(lambda k: (k.parameter, k.instrument) if self.plan.long else "")
+        return together(self.station, self.instrument, kind).distinct()
+
+    def _ratified(self) -> Array:
+        """Return which records are ratified, or have no stage but lie between ratified ones.
+
+        UK-AIR gives no status to a value that ratification has deleted.
+        """
+        ratified = self.stage.map(lambda stage: stage == "ratified").array(bool)
+        staged = self.stage.map(bool).array(bool)
+        if ratified.any() and not staged.all():
+            order = np.lexsort((self.times.early, self._whose.codes))
+            known = np.flatnonzero((staged & self.readable)[order])
+            after = np.searchsorted(known, np.arange(len(order)))
+            inside = np.flatnonzero((after > 0) & (after < len(known)))
+            before, later = order[known[after[inside] - 1]], order[known[after[inside]]]
+            between = ratified[before] & ratified[later]
+            between &= self._whose.codes[before] == self._whose.codes[later]
+            ratified[order[inside[between]]] |= ~(staged | self.filled)[order[inside[between]]]
+        return ratified
 
     def _written(self) -> Array:
-        """Return which rows hold more than empty cells and dashes."""
+        """Return which records' rows hold more than empty cells and dashes."""
         cells = (
-            c.map(lambda text: text.casefold() not in MISSING_WORDS) for c in self.rows.columns
+            column.map(lambda text: text.casefold().strip("-") not in MISSING_WORDS)
+            for column in self.records.rows.columns
         )
-        return np.asarray(np.any([column.array(bool) for column in cells], axis=0))
+        written = np.any([column.array(bool) for column in cells], axis=0)
+        return np.asarray(written)[self.records.origin]
 
-    def _read_values(self, values: Values) -> tuple[Array, Column[Kind], Array]:
+    def _read_values(self, values: Values, cells: Column[str]) -> tuple[Array, Column[Kind], Array]:
         """Return a column's numbers (NaN for none), their kinds, and which cells are filled."""
-        rows = self.rows
-        units = constant(None, len(rows))
-        kinds, bad_kinds = attempt(
-            together(
-                self.plan.cells(rows, "parameter"),
-                units if values.unit_column is None else rows.columns[values.unit_column],
-            ),
-            partial(self._read_kind, values),
-            Kind(),
-        )
-        cells = rows.columns[values.index]
+        records = self.records
+        units: Column[Any] = constant(None, len(records))
+        if values.unit_column is not None:
+            units = records.column(values.unit_column)
+        elif self.plan.has("unit"):
+            units = records.cells("unit")
+        named = together(records.cells("parameter"), units)
+        kinds, bad_kinds = attempt(named, partial(self._read_kind, values), Kind())
+        if any(bad_kinds.values):  # A blank needs no unit.
+            bare, _ = attempt(named, lambda pair: _kind(self._measure(values, pair[0])), Kind())
+            pairs = zip(kinds.values, bare.values, strict=True)
+            kinds = Column(named.codes, [kind if kind.unit else other for kind, other in pairs])
         numbers, bad_numbers = attempt(cells, self.numbers.read, math.nan)
         amount = numbers.array(float)
         unread = bad_numbers.map(bool).array(bool)
+        for unit, codes in self.plan.layout.missing_in.items():
+            in_unit = np.array([kind.unit == unit for kind in kinds.values], bool)[kinds.codes]
+            amount[in_unit & np.isin(amount, codes)] = math.nan
         filled = unread | ~np.isnan(amount)
         if unread.any():
             bearing = cells.map(lambda text: COMPASS.get(text.casefold(), math.nan)).array(float)
             wind = kinds.map(lambda kind: kind.parameter == "wind_direction").array(bool)
             amount = np.where(wind & unread, bearing, amount)
-            if values.parameter:
-                bad_numbers = bad_numbers.map(lambda why: why and f"{values.parameter}: {why}")
+            if measure := values.measure:
+                bad_numbers = bad_numbers.map(lambda why: why and f"{measure.parameter}: {why}")
             self._reject(bad_numbers, np.isnan(amount))
         amount[~self._reject(bad_kinds, filled)] = math.nan
         return amount, kinds, filled
 
+    def _measure(self, values: Values, name: str) -> Measure:
+        return values.measure or self.plan.measure(name)
+
     def _read_kind(self, values: Values, cells: tuple[Any, ...]) -> Kind:
-        name, unit = cells
-        parameter, stated = (
-            (values.parameter, None) if values.parameter else self.plan.measure(name)
-        )
-        return Kind(parameter, *self.plan.unit(parameter, stated or values.unit, unit))
+        measure = self._measure(values, cells[0])
+        return _kind(measure, *self.plan.unit(measure, cells[1]))
+
+    def _durations(self, order: str) -> Column[str]:
+        """Return each record's length as written, or as it follows from its end."""
+        records = self.records
+        if "end" not in self.plan.roles:
+            return records.cells("minutes")
+        ends = read_times(split_stamps(records.cells("end")), order, self.plan, records.lines)
+        minutes, codes = np.unique((ends.local - self.times.local) // 60, return_inverse=True)
+        return Column(codes, list(map(str, minutes)))
 
     def _read_minutes(self, text: str) -> int:
+        if duration := _DURATION.fullmatch(text):
+            text = str(int(duration[1][:9]) * (60 if duration[2] else 1))
         minutes = self.numbers.read(text)
         if math.isnan(minutes):
             return self.plan.layout.minutes or 0
@@ -143,10 +191,14 @@ class Chunk:
         return int(minutes)
 
     def _reject(self, faults: Column[str], among: Array) -> Array:
-        """Record the faults of some rows, and return which of all the rows have none."""
+        """Record the faults of some records, and return which of all the records have none."""
         if not any(faults.values):
-            return np.ones(len(self.rows), bool)
+            return np.ones(len(self.records), bool)
         faulty = faults.map(bool).array(bool)
         for row in np.flatnonzero(faulty & among).tolist():
             self.reasons[row].append(faults[row])
         return ~faulty
+
+
+def _kind(measure: Measure, unit: str = "", origin: Origin = "stated") -> Kind:
+    return Kind(measure.parameter, measure.instrument, measure.modelled, unit, origin)

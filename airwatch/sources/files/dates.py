@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 
 from airwatch.errors import AirwatchError
@@ -12,6 +12,7 @@ from airwatch.sources.files.cells import Unreadable, quoted
 ORDERS = ("dmy", "mdy", "ymd")
 EPOCH = date(1970, 1, 1)
 DAY = 86400  # seconds
+HOUR = 3600  # seconds
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
 _NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:n]: i for i, name in enumerate(_NAMES.split(), 1) for n in (3, 4, 9)}
@@ -37,6 +38,8 @@ def split_stamp(text: str) -> tuple[str, str]:
     """Return the date and the clock time in a cell. Either may be empty."""
     if len(text) > 60:
         return text, ""
+    if re.fullmatch(r"1[0-8]\d{8}", text):  # seconds since 1970
+        text = f"{datetime.fromtimestamp(int(text), UTC):%Y-%m-%dT%H:%M:%SZ}"
     for pattern in _STAMPS:
         if found := pattern.fullmatch(text):
             return found["date"], found["clock"]
@@ -114,10 +117,18 @@ class DateOrder:
 
     against: dict[str, str] = field(default_factory=dict)  # order -> a date that rules it out
     doubtful: dict[tuple[str, str], str] = field(default_factory=dict)
+    converted: bool = False  # some dates are as a spreadsheet holds those that it has parsed
+    unconverted: bool = False  # some show that no spreadsheet parsed only those up to the 12th
 
     def see(self, texts: Iterable[str]) -> None:
         for text in texts:
             readings = date_readings(text)
+            if len(readings) == 3 and len(set(readings.values())) == 1:
+                day = readings["ymd"]
+                self.converted |= day.day != day.month
+                self.unconverted |= day.day > 12
+            elif {"dmy", "mdy"} <= readings.keys():
+                self.unconverted = True
             if not readings or (len(readings) == 3 and len(set(readings.values())) == 1):
                 continue
             for order in ORDERS:
@@ -129,7 +140,15 @@ class DateOrder:
                     if day != readings.get(order, day) and "." not in text:
                         self.doubtful.setdefault((order, other), text)
 
-    def settle(self) -> str:
+    def settle(self, usual: str | None) -> str:
+        """Return the `usual` order, unless the file has been respelt in another."""
+        if self.converted and self.against and not self.unconverted:
+            raise AirwatchError(
+                "A spreadsheet seems to have swapped day and month in the dates up to the 12th, "
+                "and left the others as text. Import the file as it was published."
+            )
+        if usual and (usual not in self.against or len(self.against) == len(ORDERS)):
+            return usual
         remedy = "Write dates as 2024-12-20, or give --layout plain-day-first or plain-month-first."
         possible = [order for order in ORDERS if order not in self.against]
         if not possible:

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from datetime import datetime, tzinfo
+from functools import cache, cached_property
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from pathlib import Path
@@ -20,14 +21,29 @@ from pydantic import (
 
 from airwatch.errors import AirwatchError
 from airwatch.parameters import PARAMETERS
-from airwatch.units import spell_unit
+from airwatch.sources.files.names import fold, is_index, spell_parameter, split_heading
+from airwatch.units import is_unit, spell_unit
 
 Role = Literal[
     "station", "instrument", "stage", "parameter", "value", "unit",
-    "time", "date", "year", "month", "day", "hour", "minute", "minutes",
+    "time", "date", "year", "month", "day", "hour", "minute", "minutes", "end",
+    "flag", "doubt", "name", "latitude", "longitude", "site_type",
 ]  # fmt: skip
-Names = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 LENGTHS = (*range(1, 61), 1440)  # minutes
+FIELD = re.compile(r"\{(?P<heading>[^{}:]+)(:(?P<width>\d\d?))?\}")  # as in "{Site Num:4}"
+
+
+def _compile(pattern: object) -> re.Pattern[str]:
+    try:
+        return re.compile(str(pattern), re.IGNORECASE | re.MULTILINE)
+    except re.error as error:
+        raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+
+
+_ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+Names = Annotated[list[str], _ONE_OR_MORE]
+Pattern = Annotated[re.Pattern[str], BeforeValidator(_compile)]
+Patterns = Annotated[list[Pattern], _ONE_OR_MORE]
 
 
 class Measure(BaseModel):
@@ -37,6 +53,9 @@ class Measure(BaseModel):
 
     parameter: str
     unit: str | None = None
+    instrument: str | None = None
+    modelled: bool = False
+    in_larger_unit: bool = False
 
     @model_validator(mode="after")
     def _known(self) -> Self:
@@ -47,13 +66,42 @@ class Measure(BaseModel):
         return self
 
 
+class Across(BaseModel):
+    """Columns that each stand for a station, an hour or a parameter."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    role: Literal["station", "hour", "parameter"]
+    headings: Pattern = re.compile(".+")
+    beside: Pattern | None = None
+    above: dict[Role, Names] = {}
+
+
 class Layout(BaseModel):
     """A kind of file. docs/files.md describes each key."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     recognised_by: Names | None = None
-    columns: dict[Role, Names]
+    recognised_by_row: Pattern | None = None
+    recognised_by_title: Pattern | None = None
+    ruled_out_by: Names = []
+    refuse: str | None = None
+    credit: str = ""
+    note: str = ""
+    encoding: str | None = None
+    headings: list[str] = []
+    blocks: bool = False
+    columns: dict[Role, Names] = {}
+    across: Across | None = None
+    title: dict[Role, Patterns] = {}
+    sheet_name: dict[Role, Patterns] = {}
+    file_name: dict[Role, Patterns] = {}
+    translate: dict[Role, dict[Pattern, str]] = {}
+    keep: dict[str, Pattern] = {}
+    valid: Pattern | None = None
+    other_parameters: Literal["skip", "quarantine"] = "skip"
+    mend_doubled_hour: bool = False
     parameters: dict[str, Measure] = {}
     ignore: Names = []
     station: str | None = None
@@ -65,16 +113,37 @@ class Layout(BaseModel):
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     decimal: Literal[".", ","] | None = None
     missing: list[str | float] = []
+    missing_in: dict[str, list[float]] = {}
     bare_columns_in_stored_unit: bool = False
 
     @field_validator("timezone")
     @classmethod
     def _is_zone(cls, name: str) -> str:
         try:
-            zone(name)
+            if name != "standard":
+                zone(name)
         except (ZoneInfoNotFoundError, ValueError, OSError):
             raise ValueError(f"{name!r} is not a zone such as Europe/Paris or +01:00") from None
         return name
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_encoding(cls, name: str) -> str:
+        try:
+            "a".encode(name)
+        except LookupError:
+            raise ValueError(f"{name!r} is not an encoding such as cp950") from None
+        return name
+
+    @field_validator("translate")
+    @classmethod
+    def _has_groups(cls, tables: dict[Role, Any]) -> dict[Role, Any]:
+        for pattern, text in (pair for table in tables.values() for pair in table.items()):
+            try:
+                pattern.sub(text, "")
+            except (re.error, IndexError) as error:
+                raise ValueError(f"{text!r} cannot replace {pattern.pattern!r}: {error}") from None
+        return tables
 
     @field_validator("minutes")
     @classmethod
@@ -85,9 +154,45 @@ class Layout(BaseModel):
 
     @model_validator(mode="after")
     def _has_time(self) -> Self:
-        if not tells_time(set(self.columns)):
+        if not self.refuse and not tells_time(set(self.columns)):
             raise ValueError("[columns] needs time, or date, or year, month and day")
+        if ("flag" in self.columns) != (self.valid is not None):
+            raise ValueError("a flag column and valid go together")
         return self
+
+    def translated(self, role: Role, text: str) -> str:
+        for pattern, replacement in self.translate.get(role, {}).items():
+            if text and (match := pattern.fullmatch(text)):
+                return match.expand(replacement)
+        return text
+
+    def declared(self, name: str) -> Measure | None:
+        return self._measures.get(fold(name))
+
+    def measure(self, name: str) -> Measure | None:
+        """Return the parameter and any unit in a name like `Ozone (ppb)`. `no2_flag` has none."""
+        if fold(name) in map(fold, self.ignore):
+            return None
+        if declared := self.declared(name):
+            return declared
+        parts = re.fullmatch(r"(.*)[(\[](.*)[)\]]", name[:200])
+        if parts and is_unit(parts[2]) and (declared := self.declared(parts[1])):
+            return declared.model_copy(update={"unit": parts[2]})
+        if is_index(name) or not (found := split_heading(name)):
+            return None
+        parameter, rest = found
+        if bracketed := re.fullmatch(r"[(\[]([^()\[\]]*)[)\]]", rest):
+            rest = bracketed[1].strip()
+        elif rest and not is_unit(rest):
+            return None
+        # The publisher's unit holds under another name too, such as that given by --parameter.
+        units = {m.unit for m in self.parameters.values() if m.parameter == parameter}
+        usual = units.pop() if len(units) == 1 and spell_parameter(name) else None
+        return Measure.model_construct(parameter=parameter, unit=rest or usual)
+
+    @cached_property
+    def _measures(self) -> dict[str, Measure]:
+        return {fold(name): measure for name, measure in self.parameters.items()}
 
 
 def tells_time(roles: set[Role]) -> bool:
@@ -101,7 +206,7 @@ def zone(name: str) -> tzinfo:
 
 def load_layouts(folder: Path | None, only: str | None = None) -> dict[str, Layout]:
     """Return the built-in layouts and the user's, by name. A user's replaces its namesake."""
-    built_in = _listed(files(__package__) / "layouts")
+    built_in = _shipped()
     sources = built_in | (_listed(folder) if folder and folder.is_dir() else {})
     if only is not None:
         if (name := only.casefold().removesuffix(".toml")) not in sources:
@@ -110,7 +215,21 @@ def load_layouts(folder: Path | None, only: str | None = None) -> dict[str, Layo
                 "or write it in the workspace's layouts folder."
             )
         sources = {name: sources[name]}
-    return {name: _load(source, built_in) for name, source in sources.items()}
+    return {
+        name: _built_in(name) if source is built_in.get(name) else _load(source, built_in)
+        for name, source in sources.items()
+    }
+
+
+@cache
+def _built_in(name: str) -> Layout:
+    sources = _shipped()
+    return _load(sources[name], sources)
+
+
+@cache
+def _shipped() -> dict[str, Traversable]:
+    return _listed(files(__package__) / "layouts")
 
 
 def _listed(folder: Traversable) -> dict[str, Traversable]:
@@ -141,8 +260,9 @@ def _keys(source: Traversable, built_in: dict[str, Traversable]) -> dict[str, An
     if str(name) not in built_in:
         raise ValueError(f"extends: {name!r} is not one of {', '.join(built_in)}")
     base = _keys(built_in[name], built_in)
-    base.pop("recognised_by", None)  # or it would take over the other layout's files
-    for table in ("columns", "parameters"):
+    # With the other layout's marks, it would take over that layout's files.
+    base = {key: value for key, value in base.items() if not key.startswith("recognised_by")}
+    for table in ("columns", "parameters", "translate"):
         if isinstance(keys.get(table), dict):
             keys[table] = base.get(table, {}) | keys[table]
     return base | keys

@@ -9,9 +9,7 @@ import numpy as np
 import pandas as pd
 
 from airwatch.sources.files.cells import Array, Column
-from airwatch.sources.files.dates import DAY
-
-HOUR = 3600  # seconds
+from airwatch.sources.files.dates import DAY, HOUR
 
 
 @dataclass
@@ -34,9 +32,11 @@ class Spacing:
         if gap is None or (self.grid == 60 and gap > 0):
             return self.grid
         if gap < 59:
-            return max(gap, 1) if gap % 5 or not gap else math.gcd(gap, 60)
-        # An hourly series stays hourly, whatever stray times it has.
-        return 60 if gap % 60 in (59, 0, 1) else self.grid
+            usual = max(gap, 1) if gap % 5 or not gap else math.gcd(gap, 60)
+        else:  # An hourly series stays hourly, despite a few stray times.
+            usual = 60 if gap % 60 in (59, 0, 1) else self.grid
+        astray = sum(count for gap, count in self.gaps.items() if gap % usual)
+        return self.grid if self.grid >= 5 and 3 * astray > self.gaps.total() else usual
 
     @property
     def minutes_if_dated(self) -> int:

@@ -16,7 +16,7 @@ _SPELLINGS = {
     "so2": "sulphurdioxide sulfurdioxide",
     "co": "carbonmonoxide",
     "no": "nitricoxide nitrogenmonoxide",
-    "nox": "nitrogenoxides oxidesofnitrogen noxasno2",
+    "nox": "nitrogenoxides oxidesofnitrogen noxasno2 nitrogenoxidesasnitrogendioxide",
     "temperature": "temp airtemp airtemperature",
     "humidity": "rh relativehumidity",
     "pressure": "airpressure barometricpressure",

@@ -1,54 +1,30 @@
 """The engine: survey a whole file for its conventions, then read it a chunk at a time."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 from typing import Generic, TypeVar
 
-import numpy as np
-import pandas as pd
-
-from airwatch.sources.batch import QUARANTINE_COLUMNS, Batch
-from airwatch.sources.files.cells import Array, quoted
+from airwatch.errors import AirwatchError
+from airwatch.sources.batch import Batch
+from airwatch.sources.files.assemble import assemble
+from airwatch.sources.files.blocks import split_blocks
+from airwatch.sources.files.cells import quoted
 from airwatch.sources.files.chunk import Chunk
-from airwatch.sources.files.dates import DAY, DateOrder
-from airwatch.sources.files.lengths import HOUR
+from airwatch.sources.files.dates import DateOrder
+from airwatch.sources.files.layout import Layout, load_layouts
 from airwatch.sources.files.numbers import DecimalMarks
-from airwatch.sources.files.plan import ReadOptions, make_plan
+from airwatch.sources.files.plan import Plan, ReadOptions
+from airwatch.sources.files.recognise import Unrecognised, make_plan
+from airwatch.sources.files.records import Records
+from airwatch.sources.files.refusals import check, checked
 from airwatch.sources.files.survey import Survey
-from airwatch.sources.files.table import headers, read_rows
-from airwatch.sources.files.text import open_text
-from airwatch.sources.files.times import RepeatedHours, day_starts, find_stamps
+from airwatch.sources.files.table import read_rows
+from airwatch.sources.files.text import Table, open_tables
+from airwatch.sources.files.times import Stamps, find_stamps
 
 T = TypeVar("T")
-
-
-def read_file(path: Path, options: ReadOptions) -> Iterator[Batch]:
-    """Yield a file's readings in one or more batches. A file is refused before the first."""
-    with open_text(path) as text:
-        plan = make_plan(headers(text), options)
-        pieces = _Passes(
-            lambda: (
-                (rows, find_stamps(rows, plan))
-                for rows in read_rows(text, plan.header, plan.last_header_line)
-            )
-        )
-        marks, order = DecimalMarks(plan.header.separator), DateOrder()
-        for rows, stamps in pieces:
-            order.see(stamps.dates.values)
-            for values in plan.values:
-                marks.see(rows.columns[values.index].values)
-        numbers = marks.settle(plan.layout.decimal, plan.layout.missing)
-        date_order = plan.layout.date_order or order.settle()
-
-        chunks = _Passes(lambda: (Chunk(*piece, plan, numbers, date_order) for piece in pieces))
-        survey = Survey(plan)
-        for chunk in chunks:
-            survey.see(chunk)
-        survey.check()
-        notes = survey.notes()
-        for chunk in chunks:
-            yield _batch(path.name, chunk, survey, notes)
-            notes = ()
 
 
 class _Passes(Generic[T]):
@@ -69,82 +45,96 @@ class _Passes(Generic[T]):
         self.kept = kept
 
 
-def _batch(name: str, chunk: Chunk, survey: Survey, notes: tuple[str, ...]) -> Batch:
-    plan, row = chunk.plan, chunk.row
-    minutes = chunk.minutes[row]
-    if not chunk.minutes.all():
-        inferred = survey.lengths.minutes(chunk.series, chunk.times.dated[row])
-        minutes = np.where(minutes, minutes, inferred)
-    start, placed = _place(chunk, minutes, survey.repeats)
-    readings = {
-        "station": chunk.station.take(row),
-        "parameter": chunk.kind.map(lambda kind: kind.parameter),
-        "raw_unit": chunk.kind.map(lambda kind: kind.unit),
+@dataclass(frozen=True)
+class _Surveyed:
+    table: Table
+    chunks: _Passes[Chunk]
+    survey: Survey
+    notes: tuple[str, ...]
+
+
+def read_file(path: Path, options: ReadOptions) -> Iterator[Batch]:
+    """Yield a file's readings in one or more batches. A file is refused before the first."""
+    options = checked(options)
+    layouts = load_layouts(options.layouts, options.layout)
+    marks = {
+        heading.encode(layout.encoding, "replace"): layout.encoding
+        for layout in layouts.values()
+        if layout.encoding
+        for heading in ([""] if options.layout else layout.recognised_by or [])[:1]
     }
-    if "instrument" in plan.roles:
-        readings["instrument"] = chunk.instrument.take(row)
-    if "stage" in plan.roles or plan.options.stage or plan.layout.stage:
-        readings["stage"] = chunk.stage.take(row)
-    keep = slice(None) if placed.all() else placed
-    texts = {key: column.take(keep).categorical() for key, column in readings.items()}
-    frame = pd.DataFrame(
-        {
-            "station": texts.pop("station"),
-            "parameter": texts.pop("parameter"),
-            "start": pd.DatetimeIndex(start[keep] * 10**6, dtype="datetime64[us, UTC]"),
-            "minutes": minutes[keep],
-            "raw_value": chunk.value[keep],
-            **texts,
-            **({"low_cost": True} if plan.layout.low_cost else {}),
-        },
-        copy=False,
-    )
-    rows = chunk.rows
-    rejected = rows.broken + [
-        (int(rows.lines[row]), rows.texts[row], " ".join(dict.fromkeys(reasons)))
-        for row, reasons in chunk.reasons.items()
-    ]
-    return Batch(
-        name, frame, pd.DataFrame(sorted(rejected), columns=QUARANTINE_COLUMNS), notes=notes
-    )
+    with open_tables(path, marks) as tables:
+        parts, others = _survey_all(tables, layouts, options)
+        notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
+        if others:
+            notes += (f"Sheets not used, as no layout knows them: {', '.join(others)}.",)
+        for part in parts:
+            for chunk in part.chunks:
+                yield assemble(part.table, chunk, part.survey, notes)
+                notes = ()
 
 
-def _place(chunk: Chunk, minutes: Array, repeats: RepeatedHours) -> tuple[Array, Array]:
-    """Return each reading's start in seconds, and which readings have one. Reject the others."""
-    plan, times, row = chunk.plan, chunk.times, chunk.row
-    home = plan.options.timezone
-    source = plan.layout.timezone or home
-    ends = plan.layout.time_marks == "end"
-    instants, doubtful = times.early, times.early != times.late
-    if doubtful.any():
-        instants, doubtful = repeats.settle(times, chunk.row_series, chunk.rows.lines)
+def _survey_all(
+    tables: list[Table], layouts: dict[str, Layout], options: ReadOptions
+) -> tuple[list[_Surveyed], list[str]]:
+    """Survey each table that a layout knows, and name the other sheets."""
+    parts: list[_Surveyed] = []
+    others: dict[str, Unrecognised] = {}
+    for table in tables:
+        try:
+            plan = make_plan(table, layouts, options)
+            if not plan.layout.blocks:
+                parts.append(_survey(table, plan))
+                continue
+            for block in split_blocks(table, plan.header):
+                parts += _survey_block(block, plan)
+        except Unrecognised as error:
+            others[quoted(table.sheet)] = error
+        except AirwatchError as error:
+            sheet = f"Sheet {quoted(table.sheet)}: " if len(tables) > 1 else ""
+            raise AirwatchError(f"{sheet}{error}") from None
+    if not parts:
+        raise next(iter(others.values()))
+    for one, other in combinations(parts, 2):
+        if one.survey.overlaps(other.survey):
+            raise AirwatchError(
+                "Two of its tables give the same parameter for the same station and period. "
+                "Add a station column to each, or import them as separate files."
+            )
+    return parts, list(others)
 
-    # A logger may stamp its hour a few seconds late.
-    past_hour = (times.wall % HOUR).astype(np.int16)[row]
-    hourly, daily = minutes == 60, np.flatnonzero(minutes == 1440)
-    start = instants[row] - past_hour * hourly
-    if ends:
-        start -= minutes.astype(np.int64) * 60
-    days, past_midnight = np.divmod(times.wall[row[daily]], DAY)
-    start[daily] = day_starts(days - (ends & ~times.dated[row[daily]]), home)
 
-    faults = {
-        f"comes twice in {source}, as the clocks go back, and the row order does not tell "
-        "which this is. Add its UTC offset.": doubtful[row] & (minutes != 1440),
-        f"does not exist in {source}, as the clocks go forward. Add its UTC offset, or if the "
-        "logger keeps standard time, set timezone in a layout.": times.skipped[row]
-        & (minutes != 1440),
-        f"is not on the hour in {home}, but the reading is hourly. Correct the time or the "
-        "workspace's zone, or give a sample's length in a minutes column.": hourly
-        & (past_hour >= 60),
-    }
-    late_day = np.zeros(len(row), bool)
-    late_day[daily] = past_midnight > 0
-    faults[f"is not midnight in {home}, but the reading is daily. Give the date alone."] = late_day
-    placed = np.ones(len(row), bool)
-    for reason, faulty in faults.items():
-        if faulty.any():
-            for index in np.unique(row[faulty & placed]).tolist():
-                chunk.reasons[index].append(f"{quoted(chunk.stamps.show(index))} {reason}")
-            placed &= ~faulty
-    return start, placed
+def _survey_block(block: Table, first: Plan) -> list[_Surveyed]:
+    try:
+        return [_survey(block, make_plan(block, {first.name: first.layout}, first.options))]
+    except Unrecognised:  # It holds only parameters that airwatch does not keep.
+        return []
+
+
+def _survey(table: Table, plan: Plan) -> _Surveyed:
+    check(plan)
+
+    def read() -> Iterator[tuple[Records, Stamps]]:
+        for rows in read_rows(table.text, plan.header, plan.last_header_line):
+            records = Records(rows, plan)
+            yield records, find_stamps(records, plan)
+
+    pieces = _Passes(read)
+    marks, dates = DecimalMarks(plan.header.separator), DateOrder()
+    for records, stamps in pieces:
+        dates.see(stamps.dates.values)
+        for values in records.values:
+            marks.see(values.values)
+    numbers = marks.settle(plan.layout.decimal, plan.layout.missing)
+    usual = plan.layout.date_order
+    order = usual if usual and plan.options.layout else dates.settle(usual)
+
+    chunks = _Passes(lambda: (Chunk(*piece, numbers, order) for piece in pieces))
+    survey = Survey(plan)
+    for chunk in chunks:
+        survey.see(chunk)
+    survey.check()
+    notes = survey.notes()
+    if usual and order != usual:
+        notes += (f"Its dates are in the order {order}, not the layout's {usual}.",)
+    return _Surveyed(table, chunks, survey, notes)

@@ -13,7 +13,7 @@ from airwatch.sources.files.cells import Unreadable, quoted
 from airwatch.sources.files.names import fold, read_name
 from airwatch.sources.files.numbers import MISSING_WORDS, DecimalMarks, Numbers, ascii_digits
 from airwatch.sources.files.table import Header, describe, headers, read_rows
-from airwatch.sources.files.text import open_text
+from airwatch.sources.files.text import open_tables
 
 _PLACE = "(station|site|location|monitor|sensor)"
 _DEGREES = "(deg|degrees|decimaldegrees|dd|wgs84|etrs89)?"
@@ -32,7 +32,7 @@ _HEADINGS = {
         "lange(ngrad)?|经度|經度",
     ],
     "altitude": [f"{_PLACE}?(altitude|altitud|alt|elevation|elev)(m|masl|metres|meters)?"],
-    "site_type": [f"{_PLACE}type|typeofstation|environmenttype", "type"],
+    "site_type": [f"{_PLACE}type|typeofstation|environmenttype", "type(sof.*station)?"],
     "area": ["area", "(station)?(areatype|typeofarea|area)"],
 }
 _LIMITS = {"latitude": 90, "longitude": 180}
@@ -49,7 +49,8 @@ def read_stations(path: Path) -> pd.DataFrame:
 
     Coordinates are in degrees north and east, and altitude in metres.
     """
-    with open_text(path) as text:
+    with open_tables(path) as tables:
+        text = tables[0].text
         header, columns = _find_header(headers(text))
         listed: dict[int, dict[str, str]] = {}
         for rows in read_rows(text, header, header.line):
@@ -84,7 +85,7 @@ def read_stations(path: Path) -> pd.DataFrame:
 
 def _find_header(candidates: list[Header]) -> tuple[Header, dict[str, int]]:
     found = [(header, _find_columns(header.names)) for header in candidates]
-    usable = [pair for pair in found if "station" in pair[1] and len(pair[1]) > 1]
+    usable = [pair for pair in found if "station" in pair[1] and len({*pair[1].values()}) > 1]
     if not usable:
         raise AirwatchError(
             f"It is not a list of stations: {describe(candidates)}. "
@@ -109,24 +110,33 @@ def _find_columns(names: list[str]) -> dict[str, int]:
         if (index := next(matches, None)) is not None:
             columns[key] = index
     if "station" not in columns and "name" in columns:
-        columns["station"] = columns.pop("name")
+        columns["station"] = columns["name"]
     return {key: columns[key] for key in STATION_COLUMNS if key in columns}
 
 
 def _read_station(cells: dict[str, str], numbers: Numbers) -> dict[str, Any]:
     station: dict[str, Any] = {key: text or None for key, text in cells.items()}
-    station["station"] = read_name(cells["station"], "station")
+    station["station"] = _as_in_readings(read_name(cells["station"], "station"))
     if "altitude" in cells:
         metres = numbers.read(re.sub(r"(?<=\d)\s*m$", "", cells["altitude"]))
         station["altitude"] = None if math.isnan(metres) else metres
     if "latitude" in cells:
-        station |= {key: _read_angle(cells[key], key) for key in _LIMITS}
+        station |= {key: read_angle(cells[key], key) for key in _LIMITS}
         if (station["latitude"] is None) != (station["longitude"] is None):
             raise Unreadable("Only one coordinate is given. Give both, or neither.")
     return station
 
 
-def _read_angle(text: str, key: str) -> float | None:
+def _as_in_readings(station: str) -> str:
+    """Beijing's and Hong Kong's lists name their stations otherwise than their readings do."""
+    if found := re.fullmatch(r"([a-z]+)_aq", station):
+        return found[1].replace("pingchang", "changping").capitalize()
+    if found := re.fullmatch(r"(.+) Air Quality Monitoring Station", station):
+        return found[1].upper()
+    return station
+
+
+def read_angle(text: str, key: str) -> float | None:
     """Read decimal degrees, or degrees, minutes and seconds, with a sign or a hemisphere."""
     if text.casefold() in MISSING_WORDS:
         return None

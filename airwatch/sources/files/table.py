@@ -16,6 +16,7 @@ from pyarrow import csv as arrow_csv
 
 from airwatch.errors import AirwatchError
 from airwatch.sources.files.cells import Array, Column, quoted
+from airwatch.sources.files.names import fold
 from airwatch.sources.files.text import EMPTY, MAX_LINE, NOT_TEXT, blocks, read_line
 
 SEPARATORS = ",;\t| "
@@ -29,29 +30,53 @@ _REMARK = re.compile(
     re.IGNORECASE,
 )
 _SUMMARY = re.compile(
-    r"((grand )?totals?|sum|mean|average|avg|min(imum)?|max(imum)?|count|source|notes?):?",
+    r"((grand )?totals?|sum|mean|average|avg|min(imum)?|max(imum)?|count|source|notes?"
+    r"|num|std|data ?\[%\]):?",
     re.IGNORECASE,
 )
 
 
 @dataclass(frozen=True)
 class Header:
-    """A line taken as the header, with the lines `above` it and the first rows `below` it."""
+    """A line taken as the header, with the lines `above` it and the first rows `below` it.
+
+    A table with no header has the names that its layout has `given`, and starts after `line`.
+    """
 
     line: int
     separator: str
     head: list[str]
+    given: list[str] | None = None
 
     @cached_property
     def names(self) -> list[str]:
-        names = split(self.head[self.line - 1], self.separator) or []
+        names = self.given or split(self.head[self.line - 1], self.separator) or []
         while names and not names[-1]:
             names.pop()
         return names
 
     @cached_property
     def above(self) -> list[str]:
-        return [line for line in self.head[: self.line - 1] if line.strip(SEPARATORS + '"')]
+        lines = self.head[: self.line if self.given else self.line - 1]
+        return [line for line in lines if line.strip(SEPARATORS + '"')]
+
+    @cached_property
+    def title_rows(self) -> list[list[str]]:
+        return [split(line, self.separator) or [line] for line in self.above]
+
+    @cached_property
+    def title(self) -> str:
+        """The lines above the header, with tabs between their cells."""
+        return "\n".join("\t".join(cells).rstrip() for cells in self.title_rows)
+
+    @cached_property
+    def folded(self) -> dict[str, int]:
+        return {fold(name): index for index, name in reversed(list(enumerate(self.names)))}
+
+    def find(self, heading: str) -> int | None:
+        """Return a column's index. In "FSP|RSP", either heading will do."""
+        found = (self.folded.get(fold(choice)) for choice in heading.split("|"))
+        return next((index for index in found if index is not None), None)
 
     @cached_property
     def below(self) -> dict[int, list[str]]:
@@ -135,7 +160,7 @@ def read_rows(text: IO[str], header: Header, after: int) -> Iterator[Rows]:
 
 def _needs_tidying(block: str, header: Header) -> bool:
     """Say whether a block has what Arrow would read without complaint, but wrongly."""
-    repeated = header.head[header.line - 1] in block
+    repeated = not header.given and header.head[header.line - 1] in block
     return header.separator == " " or repeated or f'{header.separator} "' in block
 
 
@@ -234,4 +259,5 @@ def _is_remark(cells: list[str]) -> bool:
     if len(cells) == 1:
         return bool(_REMARK.match(cells[0]))
     dated = any(re.search(r"\d[-/. ]\w+[-/., ]+\d|\d{8}|\d:\d", cell) for cell in cells)
-    return bool(_SUMMARY.fullmatch(cells[0])) and not dated
+    extreme = fold(cells[0]) in ("mindate", "maxdate", "mintime", "maxtime")
+    return extreme or (bool(_SUMMARY.fullmatch(cells[0])) and not dated)

@@ -1,19 +1,23 @@
-"""From a file on disk to blocks of whole lines."""
+"""From a file on disk to its tables, and from each to blocks of whole lines."""
 
+import csv
 import gzip
 import io
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
+from tempfile import SpooledTemporaryFile, TemporaryFile
 from typing import IO
 
 from charset_normalizer import from_bytes
 
 from airwatch.errors import AirwatchError
+from airwatch.sources.files.sheets import WORKBOOK, is_json, read_records, read_sheets
 
 MAX_BYTES = 10**9
+MAX_JSON_BYTES = 10**8
 MAX_LINE = 100_000  # characters
 BLOCK = 2**23  # characters
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -21,21 +25,49 @@ EMPTY = "The file is empty. Export or copy it again."
 NOT_TEXT = "It is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV, in UTF-8."
 
 
+@dataclass(frozen=True)
+class Table:
+    """A table as delimited text. Its line 1 is line `offset` + 1 of its file or sheet."""
+
+    text: IO[str]
+    file: str
+    sheet: str = ""
+    offset: int = 0
+
+
 @contextmanager
-def open_text(path: Path) -> Iterator[IO[str]]:
+def open_tables(path: Path, marks: Mapping[bytes, str] = {}) -> Iterator[list[Table]]:
     """Open a private, unpacked copy of a file, and put its name on any error raised meanwhile.
 
-    A file is read several times over, and a logger may be appending to the original.
+    A file is read several times over, and a logger may be appending to the original. Text that is
+    not Unicode has the encoding under any of the `marks` that it holds.
     """
     try:
-        with SpooledTemporaryFile(BLOCK) as copy:
-            # A table is not prose. Judged by its letters, valid UTF-8 with "µg/m³" in it can lose
-            # to cp1252, and cp1252 to Big5, so the library gets few choices and few letters.
+        with ExitStack() as stack:
+            copy = stack.enter_context(SpooledTemporaryFile(BLOCK))
             sample = _unpack(path, copy)
-            match = from_bytes(sample, steps=1, chunk_size=4, cp_isolation=ENCODINGS).best()
-            if match is None:
-                raise AirwatchError(NOT_TEXT)
-            yield io.TextIOWrapper(copy, match.encoding, errors="replace")
+            start = copy.read(2**16)
+            copy.seek(0)
+            if start.startswith(WORKBOOK):
+                sheets = read_sheets(copy, _check_size)
+            else:
+                text = io.TextIOWrapper(copy, _encoding(sample, start, marks), errors="replace")
+                if not is_json(start):
+                    yield [Table(text, path.name)]
+                    return
+                sheets = iter([("", read_records(text, MAX_JSON_BYTES))])
+            tables, size = [], 0
+            for name, rows in sheets:
+                out = stack.enter_context(TemporaryFile("w+", encoding="utf-8", errors="replace"))
+                writer = csv.writer(out, lineterminator="\n")
+                for row in rows:
+                    size += writer.writerow(row)
+                    _check_size(size)
+                out.seek(0)
+                tables.append(Table(out, path.name, name))
+            if not tables:
+                raise AirwatchError(EMPTY)
+            yield tables
     except AirwatchError as error:
         raise AirwatchError(f"{path.name}: {error}") from None
     except (EOFError, zlib.error, gzip.BadGzipFile):
@@ -46,6 +78,18 @@ def open_text(path: Path) -> Iterator[IO[str]]:
         raise AirwatchError(
             f"{path} cannot be read: {error.strerror}. Check the path and its permissions."
         ) from None
+
+
+def _encoding(sample: bytes, start: bytes, marks: Mapping[bytes, str]) -> str:
+    # A table is not prose. Judged by its letters, valid UTF-8 with "µg/m³" in it can lose to
+    # cp1252, and cp1252 to Big5, so the library gets few choices and few letters.
+    match = from_bytes(sample, steps=1, chunk_size=4, cp_isolation=ENCODINGS).best()
+    if match and (match.encoding == "utf_8" or match.bom):
+        return match.encoding
+    declared = next((encoding for mark, encoding in marks.items() if mark in start), None)
+    if encoding := declared or (match and match.encoding):
+        return encoding
+    raise AirwatchError(NOT_TEXT)
 
 
 def blocks(text: IO[str], skip: int = 0) -> Iterator[str]:

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from airwatch.sources.files.cells import Array, Column, attempt, together
-from airwatch.sources.files.dates import DAY, read_clock, read_date, split_stamp
+from airwatch.sources.files.dates import DAY, HOUR, read_clock, read_date, split_stamp
 from airwatch.sources.files.layout import zone
 from airwatch.sources.files.plan import Plan
-from airwatch.sources.files.table import Rows
+from airwatch.sources.files.records import Records
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -31,65 +31,85 @@ class Times:
     """Each row's time, in seconds since 1970.
 
     `early` and `late` are in UTC, and differ where the clock shows that time twice. `skipped`
-    marks a time that it never shows. `wall` is on the workspace's clock. A `dated` row has no
-    time of day. `clock` is the time of day as written, so a whole day for 24:00.
+    marks a time that it never shows. `wall` is on the workspace's clock. `local` is as written,
+    or `wall` if it has an offset. A `dated` row has no time of day. `clock` is the time of day as
+    written, so a whole day for 24:00.
     """
 
     early: Array
     late: Array
     wall: Array
+    local: Array
     dated: Array
     skipped: Array
     clock: Array
     faults: list[Column[str]]
 
 
-def find_stamps(rows: Rows, plan: Plan) -> Stamps:
+def find_stamps(records: Records, plan: Plan) -> Stamps:
     """Gather each row's date and time of day, from however many columns hold them."""
     roles = plan.roles
-    if "date" not in roles and roles.keys() >= {"year", "month", "day"}:
-        parts = together(*(plan.cells(rows, role) for role in ("year", "month", "day")))
+    if not roles & {"time", "date"} or ("date" not in roles and roles >= {"year", "month", "day"}):
+        parts = together(*(records.cells(role) for role in ("year", "month", "day")))
         dates = parts.map(lambda ymd: "-".join(part.removesuffix(".0") for part in ymd).strip("-"))
     else:
-        dates = plan.cells(rows, "date")
-    clocks = plan.cells(rows, "hour")
+        dates = records.cells("date")
+    hours = records.cells("hour")
     if "minute" in roles:
-        clocks = together(clocks, plan.cells(rows, "minute")).map(lambda t: f"{t[0]}:{t[1]:0>2}")
-    if not roles.keys() & {"time", "date"}:
-        return Stamps(dates, clocks)
-    stamps = together(dates, plan.cells(rows, "time"), clocks).map(_merge)
-    return Stamps(stamps.map(lambda s: s[0]).distinct(), stamps.map(lambda s: s[1]).distinct())
+        hours = together(hours, records.cells("minute")).map(lambda t: f"{t[0]}:{t[1]:0>2}")
+    if not roles & {"time", "date"}:
+        return Stamps(dates, hours)
+    # The time column comes first. Beside it, a date column's 00:00 is a spreadsheet's padding.
+    time, date = split_stamps(records.cells("time")), split_stamps(dates)
+    return Stamps(
+        together(time.dates, date.dates, dates).map(lambda d: d[0] or d[1] or d[2]).distinct(),
+        together(time.clocks, date.clocks, hours)
+        .map(lambda c: c[0] or (c[1] if c[1].strip("0:.") else c[2] or c[1]))
+        .distinct(),
+    )
 
 
-def _merge(cells: tuple[str, ...]) -> tuple[str, str]:
-    """Prefer the time column. Beside it, a date column's 00:00 is a spreadsheet's padding."""
-    date, time, hour = cells
-    day, clock = split_stamp(time) if time else ("", "")
-    other_day, other_clock = split_stamp(date) if date else ("", "")
-    if not other_clock.strip("0:."):
-        other_clock = hour or other_clock
-    return day or other_day or date, clock or other_clock or hour
+def split_stamps(cells: Column[str]) -> Stamps:
+    parts = cells.map(lambda text: split_stamp(text) if text else ("", ""))
+    return Stamps(parts.map(lambda p: p[0]).distinct(), parts.map(lambda p: p[1]).distinct())
 
 
-def read_times(stamps: Stamps, order: str, plan: Plan) -> Times:
+def read_times(stamps: Stamps, order: str, plan: Plan, lines: Array) -> Times:
     home = zone(plan.options.timezone)
-    source = zone(plan.layout.timezone) if plan.layout.timezone else home
+    standard = plan.layout.timezone == "standard"
+    source = zone(plan.layout.timezone) if plan.layout.timezone and not standard else home
     days, bad_dates = attempt(stamps.dates, lambda text: read_date(text, order), 0)
     clocks, bad_clocks = attempt(stamps.clocks, read_clock, read_clock(""))
     dated = stamps.clocks.map(lambda text: not text).array(bool)
     clock = clocks.map(lambda c: c[0]).array(np.int64)
-    naive = days.array(np.int64) * DAY + clock
+    naive = _mended(days.array(np.int64) * DAY + clock, plan, lines)
 
     # An interval that ends as the clocks change is labelled by the clock that it ran on.
     probe = naive - (~dated & (plan.layout.time_marks == "end"))
-    first, second = (_offsets(probe, source, fold) for fold in (0, 1))
+    first, second = (_offsets(probe, source, fold, standard) for fold in (0, 1))
     given = clocks.map(lambda c: c[1] is not None).array(bool)
     first = np.where(given, clocks.map(lambda c: c[1] or 0).array(np.int64), first)
     second = np.where(given | dated, first, second)
     early = naive - first
     wall = np.where(dated, naive, early + _offsets(early - (naive - probe), home, None))
     late = np.maximum(early, naive - second)
-    return Times(early, late, wall, dated, second > first, clock, [bad_dates, bad_clocks])
+    local = np.where(given, wall, naive)
+    return Times(early, late, wall, local, dated, second > first, clock, [bad_dates, bad_clocks])
+
+
+def _mended(naive: Array, plan: Plan, lines: Array) -> Array:
+    """Undo what spreadsheets do to clock times, where the neighbouring rows leave no doubt."""
+    if plan.layout.mend_doubled_hour:
+        # Under another country's daylight saving, 01:00 02:00 03:00 became 01:00 03:00 03:00.
+        steps = np.diff(naive)
+        naive[1:-1] -= HOUR * ((steps[:-1] == 2 * HOUR) & (steps[1:] == 0))
+    if plan.layout.time_marks == "end" and plan.sources.keys() >= {"date", "time"}:
+        # 24:00 became 00:00, under the date of the day that it ends.
+        _, firsts, line = np.unique(lines, return_index=True, return_inverse=True)
+        times = naive[firsts]
+        back = -np.diff(times, prepend=times[:1])
+        naive += DAY * ((times % DAY == 0) & (back >= 23 * HOUR) & (back < DAY))[line]
+    return naive
 
 
 def day_starts(days: Array, timezone: str) -> Array:
@@ -98,13 +118,15 @@ def day_starts(days: Array, timezone: str) -> Array:
     return starts
 
 
-def _offsets(seconds: Array, tz: tzinfo, fold: int | None) -> Array:
+def _offsets(seconds: Array, tz: tzinfo, fold: int | None, standard: bool = False) -> Array:
     """Return the zone's UTC offset at clock times, or with no `fold`, at UTC instants."""
 
     def offset(second: int) -> int:
         time = _EPOCH + timedelta(seconds=second)
         local = time.astimezone(tz) if fold is None else time.replace(tzinfo=tz, fold=fold)
-        return int((local.utcoffset() or timedelta()).total_seconds())
+        none = timedelta()
+        saved = max(local.dst() or none, none) if standard else none  # Ireland's is negative.
+        return int(((local.utcoffset() or none) - saved).total_seconds())
 
     # Most days have one offset, so only the days with two are looked up time by time.
     codes, days = pd.factorize(seconds // DAY)

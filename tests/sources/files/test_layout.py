@@ -46,8 +46,7 @@ def test_beijing_by_its_columns_in_any_order(read):
 
 def test_other_files_with_a_split_date_are_not_taken_for_beijing(read):
     text = "year,month,day,hour,station,PM2.5\n2015,1,2,7,East,10\n"
-    with pytest.raises(AirwatchError, match="No layout"):
-        read(text)
+    assert read(text).starts == ["2015-01-02 07:00"]
     assert read(text, layout="beijing").starts == ["2015-01-01 23:00"]
 
 

@@ -156,7 +156,7 @@ def test_a_bad_cell_spares_the_rest_of_its_row(read):
     [
         ("station,date,pm25,PM2.5\nA,2024-01-01,1,2\n", "both hold pm25"),
         ("station,date,date,pm25\nA,2024-01-01,2024-01-02,2\n", "Two columns"),
-        ("station,date,time (UTC),pm25\nA,2024-01-01,10:00,2\n", "seems to hold times"),
+        ("station,date,time (EST),pm25\nA,2024-01-01,10:00,2\n", "seems to hold times"),
         ("station,time,timezone,pm25\nA,2024-01-01 10:00,EST,2\n", "'EST'"),
         ("site name,when,dust\nA,2024-01-01,2\n", "'site name, when, dust'"),
     ],
