@@ -1,7 +1,8 @@
 """The road from a batch to the store: normalise, validate, merge."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -20,6 +21,9 @@ from airwatch.store import readings, stations, weather
 from airwatch.store.chunk import Chunk
 from airwatch.store.readings import Counts, Origin
 from airwatch.workspace import Workspace
+
+READ_AHEAD = 3  # files
+BURST = 4  # files stored before the lock is let go
 
 
 @dataclass(frozen=True)
@@ -104,19 +108,30 @@ class Ingest:
     ) -> Iterator[tuple[Path, Receipt | AirwatchError]]:
         """Import files in order. Each is read while the one before it is being stored."""
 
-        def start(path: Path) -> Future[Checked]:
-            return reader.submit(self.check, read_file(path, options))
+        waiting = deque(paths)
+        ahead: deque[tuple[Path, Future[Checked]]] = deque()
+
+        def read_ahead() -> None:
+            while waiting and len(ahead) < READ_AHEAD:
+                path = waiting.popleft()
+                ahead.append((path, reader.submit(self.check, read_file(path, options))))
 
         with ThreadPoolExecutor(1) as reader:
-            ahead = [start(path) for path in paths[:1]]
-            for number, path in enumerate(paths, 1):
-                ahead += map(start, paths[number : number + 1])
-                try:
-                    yield path, self.store(ahead.pop(0).result(), "import", path.name)
-                except StoreError:
-                    raise
-                except AirwatchError as error:
-                    yield path, error
+            read_ahead()
+            while ahead:
+                wait([ahead[0][1]])
+                stored: list[tuple[Path, Receipt | AirwatchError]] = []
+                with self.workspace.database.hold():
+                    while ahead and ahead[0][1].done() and len(stored) < BURST:
+                        path, checked = ahead.popleft()
+                        read_ahead()
+                        try:
+                            stored.append((path, self.store(checked.result(), "import", path.name)))
+                        except StoreError:
+                            raise
+                        except AirwatchError as error:
+                            stored.append((path, error))
+                yield from stored
 
     def _validate(self, batch: Batch) -> pd.DataFrame:
         normal = normalise(batch.readings, self.workspace.config.ppb_temperature)

@@ -4,7 +4,7 @@ import re
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import duckdb
@@ -28,18 +28,36 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._held: Connection | None = None
+
+    @contextmanager
+    def hold(self) -> Iterator[None]:
+        """Keep the file open across a short burst of transactions, which spares reopening it."""
+        with self._lock(), self._connect(read_only=False) as con:
+            self._held = con
+            try:
+                yield
+            finally:
+                self._held = None
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """Yield a connection whose changes are committed together, or not at all."""
-        with self._lock(), self._connect(read_only=False) as con:
-            con.begin()
-            schema.migrate(con, self.path)
-            yield con
-            con.commit()
+        with nullcontext() if self._held else self.hold():
+            assert self._held
+            # A cursor's temporary tables go with it, and so does a transaction that failed.
+            with self._held.cursor() as con:
+                con.execute("SET enable_progress_bar = false")
+                con.begin()
+                schema.migrate(con, self.path)
+                yield con
+                con.commit()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
+        if self._held:
+            yield self._held
+            return
         with self._lock():
             if self.path.exists():
                 with self._connect(read_only=True) as con:
@@ -92,7 +110,7 @@ class Database:
     @contextmanager
     def _connect(self, *, read_only: bool) -> Iterator[Connection]:
         with self._open(read_only) as con:
-            con.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+            con.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
             try:
                 yield con
             except (duckdb.IOException, duckdb.FatalException) as error:

@@ -112,7 +112,8 @@ def _stage(con: Connection, chunks: Iterable[Chunk]) -> bool:
         ids = con.execute(
             """INSERT INTO store.series
             SELECT (SELECT coalesce(max(series), 0) FROM store.series)
-                + row_number() OVER (ORDER BY slot), station, instrument, parameter, low_cost, modelled
+                + row_number() OVER (ORDER BY slot),
+                station, instrument, parameter, low_cost, modelled
             FROM slots ANTI JOIN store.series USING (station, instrument, parameter);
 
             INSERT OR IGNORE INTO store.stations (station) SELECT DISTINCT station FROM slots;
@@ -149,9 +150,11 @@ def _drop_repeats(con: Connection) -> int:
 
         INSERT INTO rejected
         SELECT NULL, concat_ws(
-                ',', station, start, parameter, coalesce(raw_value, value), raw_unit),
+                ',', station, start, parameter, coalesce(raw_value, value),
+                coalesce(raw_unit, unit)),
             'The same delivery also gives ' || kept_value || ' for this reading, which was kept.'
-        FROM repeats JOIN store.series USING (series) WHERE disagrees"""
+        FROM repeats JOIN store.series USING (series) JOIN store.parameters USING (parameter)
+        WHERE disagrees"""
     )
     return int(scalar(con, "SELECT count(*) FROM repeats WHERE NOT disagrees"))
 
