@@ -5,7 +5,20 @@ from airwatch.units import conversion, is_unit, spell_unit
 
 
 @pytest.mark.parametrize(
-    "text", ["µg/m³", "μg/m3", "UG/M3", "ug m-3", "µg·m⁻³", "ug/m^3", "ug_m3", "µg/m³".upper()]
+    "text",
+    [
+        "µg/m³",
+        "μg/m3",
+        "UG/M3",
+        "ug m-3",
+        "µg·m⁻³",
+        "ug/m^3",
+        "ug_m3",
+        "µg/m³".upper(),
+        "ug/m3 LC",
+        "ug m-3 as NO2",
+        "Micrograms/cubic meter (25 C)",
+    ],
 )
 def test_spellings(text):
     assert spell_unit(text, "pm25") == "µg/m³"
@@ -31,6 +44,7 @@ def test_the_stored_unit_is_left_alone(name):
 @pytest.mark.parametrize(
     ("parameter", "given", "unit", "celsius", "stored"),
     [
+        ("co", 56, "10 µg/m³", 20, 560),
         ("co", 1.2, "mg/m³", 20, 1200),
         ("no2", 20, "ppb", 20, 38.25),
         ("no2", 20, "ppb", 25, 37.61),

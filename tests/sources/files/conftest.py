@@ -2,6 +2,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 import pytest
+import xlsxwriter
 
 from airwatch.sources.files import ReadOptions, read_file
 
@@ -12,6 +13,9 @@ class Result:
     quarantine: pd.DataFrame
     notes: str
     batches: int
+    blanks: pd.DataFrame
+    stations: pd.DataFrame
+    credit: str
 
     @property
     def starts(self):
@@ -51,6 +55,26 @@ def read(tmp_path_factory):
             pd.concat([batch.quarantine for batch in batches], ignore_index=True),
             " ".join(note for batch in batches for note in batch.notes),
             len(batches),
+            pd.concat([batch.blanks for batch in batches], ignore_index=True),
+            batches[0].stations,
+            batches[0].credit,
         )
 
     return read
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    """Save each sheet's rows in an xlsx file."""
+
+    def write(name="data.xlsx", **sheets):
+        with xlsxwriter.Workbook(
+            tmp_path / name, {"default_date_format": "dd/mm/yy hh:mm"}
+        ) as book:
+            for title, rows in sheets.items():
+                sheet = book.add_worksheet(title)
+                for number, row in enumerate(rows):
+                    sheet.write_row(number, 0, row)
+        return tmp_path / name
+
+    return write

@@ -82,6 +82,10 @@ def test_two_layouts_that_fit_equally(read, layouts):
         ("columns.wind = 'w'", "columns.wind"),
         ("parameters.x = { parameter = 'pm25', unit = 'ppb' }", "'ppb'"),
         ("parameters.x = { parameter = 'dust' }", "'dust'"),
+        ("title.station = '('", "not a regular expression"),
+        (r"translate.unit = { a = '\1' }", "cannot replace"),
+        ("encoding = 'morse'", "'morse'"),
+        ("columns.flag = 'qc'", "valid"),
         ("not toml", "line 2"),
     ],
 )

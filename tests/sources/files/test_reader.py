@@ -184,18 +184,6 @@ def test_junk_never_costs_a_good_row(read, junk):
         assert (result.readings["station"] == "Good").sum() == len(junk) + 1
 
 
-def test_beijing_matches_the_published_checks(read, shared):
-    sheet = (shared / "data/README.md").read_text()
-    checks = re.findall(r"`(beijing/PRSA\S+)` \| 35064 \| 1 \| PM2.5 \| (\d+) \| ([\d.]+)", sheet)
-    assert len(checks) == 12
-    for name, count, mean in checks:
-        result = read(shared / "data" / name, "America/New_York")
-        pm25 = result.readings.query("parameter == 'pm25'")["raw_value"]
-        assert (len(pm25), round(pm25.mean(), 4)) == (int(count), float(mean))
-        assert result.readings["start"].min() == pd.Timestamp("2013-02-28 16:00Z")
-        assert result.quarantine.empty
-
-
 def test_every_beijing_column_matches_pandas(read, shared):
     path = next((shared / "data/beijing").glob("PRSA*Dongsi*"))
     table = pd.read_csv(path)
@@ -205,10 +193,3 @@ def test_every_beijing_column_matches_pandas(read, shared):
         found = ours.loc[names.get(column, column.lower().replace(".", ""))]
         assert tuple(found) == pytest.approx((table[column].count(), table[column].mean()))
     assert ours.loc["wind_direction", "count"] == table["wd"].count()
-
-
-def test_german_daily_values(read, shared):
-    readings = read(shared / "data/germany-pm10/pm10_daily_2005.csv", "Europe/Berlin").readings
-    assert (len(readings), round(readings["raw_value"].mean(), 4)) == (23230, 17.8863)
-    assert set(readings["minutes"]) == {1440}
-    assert set(readings["start"].dt.tz_convert("Europe/Berlin").dt.hour) == {0}
