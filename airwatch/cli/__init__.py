@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 
-from airwatch.cli import data, queries, runs, start
+from airwatch.cli import data, queries, runs, sensors, start
 from airwatch.cli.app import app
 from airwatch.cli.output import printable
 from airwatch.errors import AirwatchError
@@ -11,6 +11,7 @@ from airwatch.errors import AirwatchError
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Start": [start.demo, start.init, start.doctor],
     "Data": [data.import_files, data.batches, data.export],
+    "Gaps and sensors": [sensors.fill, sensors.calibrate, sensors.calibrations],
     "Run": [runs.run, runs.serve],
     "Ask": [queries.status, queries.forecast, queries.events, queries.alerts, queries.sql],
 }

@@ -3,7 +3,7 @@
 from duckdb import DuckDBPyConnection as Connection
 
 from airwatch.errors import AirwatchError
-from airwatch.store import daily, readings
+from airwatch.store import calibrations, daily, readings
 from airwatch.store.schema import records, scalar
 
 # Samples are keyed without their length.
@@ -27,6 +27,19 @@ def undo(con: Connection, batch: int) -> tuple[str, int, int]:
     if not found or found[0][1]:
         state = "has already been undone" if found else "does not exist"
         raise AirwatchError(f"Batch {batch} {state}. `airwatch batches` lists them.")
+    touched = """SELECT station, start FROM (
+            SELECT series, start FROM store.measurements WHERE batch = $1
+            UNION ALL SELECT series, start FROM store.samples WHERE batch = $1
+            UNION ALL SELECT series, start FROM store.superseded WHERE superseded_by = $1
+        ) JOIN store.series USING (series)"""
+    with calibrations.set_aside(con, touched, [batch]):
+        _take_back(con, batch)
+    _forget_empty_series(con)
+    counts = (scalar(con, f"SELECT count(*) FROM {table}") for table in ("removed", "restored"))
+    return found[0][0], next(counts), next(counts)
+
+
+def _take_back(con: Connection, batch: int) -> None:
     for statement in (
         # What it replaced now counts as replaced by the batch that replaced it in turn.
         f"""UPDATE store.superseded a SET superseded_by = b.superseded_by FROM store.superseded b
@@ -54,9 +67,6 @@ def undo(con: Connection, batch: int) -> tuple[str, int, int]:
     )
     readings.renew_hours(con, batch)
     daily.refresh(con, changed="affected")
-    _forget_empty_series(con)
-    counts = (scalar(con, f"SELECT count(*) FROM {table}") for table in ("removed", "restored"))
-    return found[0][0], next(counts), next(counts)
 
 
 def _forget_empty_series(con: Connection) -> None:

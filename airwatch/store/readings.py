@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 from duckdb import DuckDBPyConnection as Connection
 
-from airwatch.store import daily, ratified, samples
+from airwatch.store import calibrations, daily, ratified, samples
 from airwatch.store.chunk import Chunk
 from airwatch.store.schema import scalar
 
@@ -62,20 +62,15 @@ def save(
         con.register("unreadable", quarantine)
         con.execute('INSERT INTO rejected SELECT line, "row", reason FROM unreadable')
     repeated = _drop_repeats(con) if _stage(con, chunks) else 0
-    counts = Counts(unchanged=repeated + ratified.drop_deleted(con))
-    deleted, new_periods = ratified.delete_withdrawn(con, blanks, batch)
-    counts += Counts(deleted=deleted)
-
-    if scalar(con, "SELECT bool_or(minutes < 60) FROM incoming"):
-        con.execute(
-            """CREATE OR REPLACE TEMP TABLE finer AS FROM incoming WHERE minutes < 60;
-            DELETE FROM incoming WHERE minutes < 60"""
-        )
-        # A sample's length is inferred from its file's spacing, so it is no part of its key.
-        counts += _merge(con, "finer", "store.samples", "series, start", batch, origin)
-        renew_hours(con, batch)
-    counts += _merge(con, "incoming", "store.measurements", "series, start, minutes", batch, origin)
-    daily.refresh(con, changed="incoming")
+    calibrations.recognise_own(con)
+    touched = "SELECT station, start FROM incoming JOIN store.series USING (series)"
+    if len(blanks):
+        con.register("blanks", blanks)
+        touched += " UNION ALL SELECT station, start FROM blanks"
+    with calibrations.set_aside(con, touched):
+        counts = Counts(unchanged=repeated + ratified.drop_deleted(con))
+        deleted, new_periods = ratified.delete_withdrawn(con, blanks, batch)
+        counts += Counts(deleted=deleted) + _merge_incoming(con, batch, origin)
 
     counts += Counts(quarantined=scalar(con, "SELECT count(*) FROM rejected"))
     newly_quarantined = scalar(
@@ -97,6 +92,21 @@ def renew_hours(con: Connection, batch: int) -> None:
     samples.average(con)
     _merge(con, "averaged", "store.measurements", "series, start, minutes", batch)
     daily.refresh(con, changed="averaged")
+
+
+def _merge_incoming(con: Connection, batch: int, origin: Origin) -> Counts:
+    counts = Counts()
+    if scalar(con, "SELECT bool_or(minutes < 60) FROM incoming"):
+        con.execute(
+            """CREATE OR REPLACE TEMP TABLE finer AS FROM incoming WHERE minutes < 60;
+            DELETE FROM incoming WHERE minutes < 60"""
+        )
+        # A sample's length is inferred from its file's spacing, so it is no part of its key.
+        counts += _merge(con, "finer", "store.samples", "series, start", batch, origin)
+        renew_hours(con, batch)
+    counts += _merge(con, "incoming", "store.measurements", "series, start, minutes", batch, origin)
+    daily.refresh(con, changed="incoming")
+    return counts
 
 
 def _stage(con: Connection, chunks: Iterable[Chunk]) -> bool:
