@@ -38,6 +38,7 @@ def split_stamp(text: str) -> tuple[str, str]:
     """Return the date and the clock time in a cell. Either may be empty."""
     if len(text) > 60:
         return text, ""
+    text = re.sub(r"^(\d{8})\.0$", r"\1", text)
     if re.fullmatch(r"1[0-8]\d{8}", text):  # seconds since 1970
         text = f"{datetime.fromtimestamp(int(text), UTC):%Y-%m-%dT%H:%M:%SZ}"
     for pattern in _STAMPS:
@@ -117,6 +118,7 @@ class DateOrder:
 
     against: dict[str, str] = field(default_factory=dict)  # order -> a date that rules it out
     doubtful: dict[tuple[str, str], str] = field(default_factory=dict)
+    either: set[tuple[date, date]] = field(default_factory=set)  # day first, and month first
     converted: bool = False  # some dates are as a spreadsheet holds those that it has parsed
     unconverted: bool = False  # some show that no spreadsheet parsed only those up to the 12th
 
@@ -129,6 +131,7 @@ class DateOrder:
                 self.unconverted |= day.day > 12
             elif {"dmy", "mdy"} <= readings.keys():
                 self.unconverted = True
+                self.either.add((readings["dmy"], readings["mdy"]))
             if not readings or (len(readings) == 3 and len(set(readings.values())) == 1):
                 continue
             for order in ORDERS:
@@ -140,16 +143,25 @@ class DateOrder:
                     if day != readings.get(order, day) and "." not in text:
                         self.doubtful.setdefault((order, other), text)
 
-    def settle(self, usual: str | None) -> str:
+    def settle(self, usual: str | None, layout: str) -> str:
         """Return the `usual` order, unless the file has been respelt in another."""
         if self.converted and self.against and not self.unconverted:
             raise AirwatchError(
                 "A spreadsheet seems to have swapped day and month in the dates up to the 12th, "
                 "and left the others as text. Import the file as it was published."
             )
+        if usual in ("dmy", "mdy") and not self.against.keys() & {"dmy", "mdy"}:
+            spans = [(max(days) - min(days)).days + 1 for days in zip(*self.either, strict=True)]
+            if len(self.either) > 1 and spans[usual == "dmy"] == len(self.either):
+                raise AirwatchError(
+                    "Its dates are a month apart, or follow one another if day and month have been "
+                    f"swapped. Write them as 2024-12-20, or confirm with --layout {layout}."
+                )
         if usual and (usual not in self.against or len(self.against) == len(ORDERS)):
             return usual
-        remedy = "Write dates as 2024-12-20, or give --layout plain-day-first or plain-month-first."
+        other_way = "give --layout plain-day-first or plain-month-first"
+        other_way = other_way if layout == "plain" else "import the file as it was published"
+        remedy = f"Write dates as 2024-12-20, or {other_way}."
         possible = [order for order in ORDERS if order not in self.against]
         if not possible:
             examples = " and ".join(map(quoted, sorted({self.against["dmy"], self.against["mdy"]})))

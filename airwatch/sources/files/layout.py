@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from datetime import datetime, tzinfo
 from functools import cache, cached_property
 from importlib.resources import files
@@ -106,6 +107,7 @@ class Layout(BaseModel):
     ignore: Names = []
     station: str | None = None
     stage: Literal["provisional", "ratified"] | None = None
+    stations_in_capitals: bool = False
     low_cost: bool = False
     timezone: str | None = None
     time_marks: Literal["start", "end"] = "start"
@@ -175,7 +177,7 @@ class Layout(BaseModel):
             return None
         if declared := self.declared(name):
             return declared
-        parts = re.fullmatch(r"(.*)[(\[](.*)[)\]]", name[:200])
+        parts = re.fullmatch(r"(.*)[(\[](.*)[)\]]", unicodedata.normalize("NFKC", name[:200]))
         if parts and is_unit(parts[2]) and (declared := self.declared(parts[1])):
             return declared.model_copy(update={"unit": parts[2]})
         if is_index(name) or not (found := split_heading(name)):

@@ -18,6 +18,7 @@ MISSING_NUMBERS = frozenset(
 _POINTS = "n nne ne ene e ese se sse s ssw sw wsw w wnw nw nnw"
 COMPASS = {point: 22.5 * index for index, point in enumerate(_POINTS.split())}
 
+_SIMPLE = re.compile(r"-?\d{1,15}(\.\d+)?", re.ASCII)
 _PLAIN = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}", re.ASCII)  # 1,234: a fraction or thousands
 _GROUPED = re.compile(
@@ -33,6 +34,14 @@ def ascii_digits(text: str) -> str:
     return text if text.isascii() else text.translate(_ASCII)
 
 
+def as_code(text: str) -> str:
+    """Return a code as it was before another program took it for a number: 88,101 or 88101.0."""
+    text = ascii_digits(text)
+    if (grouped := _GROUPED.fullmatch(text)) and not grouped["mark"]:
+        return text.replace(grouped["group"], "")
+    return re.sub(r"^(\d+)[.,]0$", r"\1", text)
+
+
 @dataclass(frozen=True)
 class Numbers:
     """How one file writes numbers. With `mixed` decimal marks, no mark is taken for thousands."""
@@ -45,6 +54,8 @@ class Numbers:
         """Return a finite number, or NaN for a missing value."""
         if text.casefold() in self.missing:
             return math.nan
+        if self.decimal == "." and _SIMPLE.fullmatch(text):  # nearly every cell, and quick
+            return math.nan if float(text) in self.missing else float(text)
         digits = ascii_digits(text)
         either = _EITHER.fullmatch(digits)
         if either and either[1] != self.decimal:

@@ -1,6 +1,5 @@
 """A plan for one table: its layout, and what each column holds."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +9,7 @@ from airwatch.parameters import PARAMETERS
 from airwatch.sources.files.cells import Unreadable, quoted
 from airwatch.sources.files.layout import FIELD, Layout, Measure, Role
 from airwatch.sources.files.names import fold, is_index, spell_parameter
+from airwatch.sources.files.numbers import MISSING_WORDS, as_code
 from airwatch.sources.files.table import Header
 from airwatch.units import is_unit, spell_unit
 
@@ -44,10 +44,13 @@ class Source:
     template: str = ""
 
     def fill(self, cells: tuple[str, ...]) -> str:
-        if not all(cells):
-            return ""
-        parts = (re.sub(r"^(\d+)[.,]0$", r"\1", cell) for cell in cells)
-        return FIELD.sub(lambda field: next(parts).zfill(int(field["width"] or 0)), self.template)
+        """Return the template filled in, or nothing if a cell is empty or no longer a code."""
+        parts = []
+        for field, cell in zip(FIELD.finditer(self.template), map(as_code, cells), strict=True):
+            if cell.casefold() in MISSING_WORDS or (field["width"] and not cell.isalnum()):
+                return ""
+            parts.append(cell.zfill(int(field["width"] or 0)))
+        return FIELD.sub(lambda _: parts.pop(0), self.template)
 
 
 @dataclass(frozen=True)

@@ -127,7 +127,7 @@ def _survey(table: Table, plan: Plan) -> _Surveyed:
             marks.see(values.values)
     numbers = marks.settle(plan.layout.decimal, plan.layout.missing)
     usual = plan.layout.date_order
-    order = usual if usual and plan.options.layout else dates.settle(usual)
+    order = usual if usual and plan.options.layout else dates.settle(usual, plan.name)
 
     chunks = _Passes(lambda: (Chunk(*piece, numbers, order) for piece in pieces))
     survey = Survey(plan)

@@ -134,8 +134,12 @@ def _stack(
 ) -> list[dict[Role, int | str]]:
     """Return the columns that stand for stations, hours or parameters, and what goes with each."""
     names = header.names
-    beside = {i for i, name in enumerate(names) if across.beside and across.beside.fullmatch(name)}
-    taken = beside | {index for source in sources.values() for index in source.indices}
+    beside = {
+        index: match[1] if match.lastindex else None
+        for index, name in enumerate(names)
+        if across.beside and (match := across.beside.fullmatch(name))
+    }
+    taken = {*beside, *(index for source in sources.values() for index in source.indices)}
     if across.role == "station" and any(map(spell_parameter, names)):
         return []
     matches = {
@@ -155,18 +159,17 @@ def _stack(
         for cells in header.title_rows
         if fold(cells[0]) == fold(label) and any(cells[1:])
     }
-    return [
-        {
-            "value": index,
-            across.role: heading,
-            **{
-                role: index + step if index + step in beside else "" for role, step in steps.items()
-            },
-            # A name stands above the first of its columns only.
-            **{role: next(filter(None, cells[index:0:-1]), "") for role, cells in above.items()},
-        }
-        for index, heading in matches.items()
-    ]
+    paired = {key: index for index, key in beside.items() if key}
+    stack = []
+    for index, heading in matches.items():
+        entry: dict[Role, int | str] = {"value": index, across.role: heading}
+        for role, step in steps.items():
+            partner = paired.get(heading) if paired else index + step
+            entry[role] = partner if partner is not None and partner in beside else ""
+        for role, cells in above.items():  # A name stands above the first of its columns only.
+            entry[role] = next(filter(None, cells[index:0:-1]), "")
+        stack.append(entry)
+    return stack
 
 
 def _wide_values(layout: Layout, header: Header, sources: dict[Role, Source]) -> list[Values]:

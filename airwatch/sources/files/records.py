@@ -9,6 +9,7 @@ import numpy as np
 from airwatch.sources.files.cells import Array, Column, constant, quoted, together
 from airwatch.sources.files.layout import Role
 from airwatch.sources.files.names import fold
+from airwatch.sources.files.numbers import as_code
 from airwatch.sources.files.plan import Plan, Values
 from airwatch.sources.files.table import Rows
 
@@ -16,7 +17,7 @@ from airwatch.sources.files.table import Rows
 class Records:
     """One record for each row, or for each stacked cell. `origin` gives its place in `rows`.
 
-    `left_out` counts the rows that the layout does not keep, and `skipped` names the parameters
+    `left_out` counts what the layout does not keep, and `skipped` names the parameters
     that airwatch does not.
     """
 
@@ -35,6 +36,10 @@ class Records:
         if plan.stack:
             self._take(np.repeat(self.origin, len(plan.stack)))
             self._roles |= {role: self._stacked(role) for role in plan.stack[0]}
+        for role in self._roles.keys() & {"parameter", "flag", "year"}:
+            self._roles[role] = self._roles[role].map(as_code)
+        if plan.layout.stations_in_capitals and "station" in self._roles:
+            self._roles["station"] = self._roles["station"].map(str.upper)
         for role in self._roles.keys() & plan.layout.translate.keys() - {"value"}:
             self._roles[role] = self._roles[role].map(partial(plan.layout.translated, role))
         wanted = wanted[self.origin] & self._measured()
@@ -79,11 +84,13 @@ class Records:
                 cells, name = self.rows.columns[index], self.plan.header.names[index]
                 kept = cells.map(pattern.fullmatch).map(bool).array(bool)
                 filled = cells.map(bool).array(bool)
-                for code, count in enumerate(np.bincount(cells.codes[wanted & ~kept & filled])):
-                    if count:
-                        self.left_out[f"{name} is {quoted(cells.values[code])}"] += int(count)
+                self._count(f"Rows left out, as {name} is", cells.take(wanted & ~kept & filled))
                 wanted &= kept | ~filled
         return wanted
+
+    def _count(self, lead: str, cells: Column[str]) -> None:
+        for code, count in zip(*np.unique(cells.codes, return_counts=True), strict=True):
+            self.left_out[f"{lead} {quoted(cells.values[code])}"] += int(count)
 
     def _measured(self) -> Array:
         """Return which records are not of a parameter to skip."""
@@ -104,6 +111,7 @@ class Records:
             cells = cells.map(partial(layout.translated, "value"))
         if layout.valid and "flag" in self._roles:
             valid = self._roles["flag"].map(layout.valid.fullmatch).map(bool).array(bool)
+            self._count("Values left out, as their flag is", self._roles["flag"].take(~valid))
             codes = np.where(valid, cells.codes, len(cells.values))
             cells = replace(cells, codes=codes, values=[*cells.values, ""])
         return cells

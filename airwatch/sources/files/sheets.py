@@ -58,7 +58,8 @@ def _check_package(file: IO[bytes], check_size: Callable[[int], None]) -> None:
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
-    rows = sheet.to_python(skip_empty_area=False)
+    yield from [[]] * (sheet.start or (0, 0))[0]  # so that lines keep their numbers
+    rows = sheet.to_python()
     # Midnight comes as a date alone, even in a column of times.
     timed = [datetime in set(map(type, column)) for column in zip(*rows, strict=True)]
     for row in rows:

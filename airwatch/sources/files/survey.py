@@ -53,7 +53,9 @@ class Survey:
             timed = np.flatnonzero(((chunk.minutes == 0) & ~times.dated)[chunk.row] & filled)
             rows = chunk.row[timed]
             self.lengths.see(chunk.series.take(timed), times.early[rows], times.local[rows])
-        for code in np.flatnonzero(np.bincount(chunk.kind.codes[filled])):
+        for code in np.flatnonzero(
+            np.bincount(chunk.kind.codes if filled.all() else chunk.kind.codes[filled])
+        ):
             kind = chunk.kind.values[code]
             bare = kind.origin == "bare"
             self.units.setdefault((kind.unit, bare), {})[kind.parameter] = None
@@ -143,8 +145,10 @@ class Survey:
             elif given and fold(given) != fold(used):
                 notes.append(f"--{option} is not used: the file says {quoted(used)}.")
             elif used and not given and option not in plan.roles:
+                measure = plan.layout.measure(used) if option == "parameter" else None
+                used = measure.parameter if measure else used
                 notes.append(f"The {option} is {quoted(used)}.")
-        notes += [f"Rows left out, as {why}: {count:,}." for why, count in self.left_out.items()]
+        notes += [f"{why}: {count:,}." for why, count in self.left_out.most_common(10)]
         if plan.options.parameter and not plan.long:
             notes.append("--parameter is not used: the headings name the parameters.")
         titles = [line.strip(SEPARATORS) for line in plan.header.above]

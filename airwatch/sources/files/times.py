@@ -81,6 +81,11 @@ def read_times(stamps: Stamps, order: str, plan: Plan, lines: Array) -> Times:
     days, bad_dates = attempt(stamps.dates, lambda text: read_date(text, order), 0)
     clocks, bad_clocks = attempt(stamps.clocks, read_clock, read_clock(""))
     dated = stamps.clocks.map(lambda text: not text).array(bool)
+    hourly = plan.layout.time_marks == "end" or (plan.layout.minutes or 1440) < 1440
+    if hourly and ("hour" in plan.roles or plan.roles >= {"date", "time"}):
+        empty = "The time of day is empty. Fill it in."
+        pairs = zip(stamps.clocks.values, bad_clocks.values, strict=True)
+        bad_clocks = Column(bad_clocks.codes, [why if text else empty for text, why in pairs])
     clock = clocks.map(lambda c: c[0]).array(np.int64)
     naive = _mended(days.array(np.int64) * DAY + clock, plan, lines)
 
@@ -120,6 +125,9 @@ def day_starts(days: Array, timezone: str) -> Array:
 
 def _offsets(seconds: Array, tz: tzinfo, fold: int | None, standard: bool = False) -> Array:
     """Return the zone's UTC offset at clock times, or with no `fold`, at UTC instants."""
+
+    if (fixed := tz.utcoffset(None)) is not None:
+        return np.full(len(seconds), int(fixed.total_seconds()))
 
     def offset(second: int) -> int:
         time = _EPOCH + timedelta(seconds=second)

@@ -61,13 +61,14 @@ def test_check_values(read, shared, row):
     pattern, files, zone, parameter, unit, minutes, shift = row
     data = shared / "data"
     sheet = (data / "README.md").read_text(encoding="utf-8").split("## Check values")[1]
-    assert len(paths := list(data.glob(pattern))) == files
+    paths = list(data.glob(pattern))
+    assert len(paths) == files
     for path in paths:
         line = re.search(rf"`{re.escape(path.relative_to(data).as_posix())}` \| (.*) \|", sheet)
         _, stations, _, count, mean, first = line[1].split(" | ")
         # As ratified, the file gives blanks too, and so its first time even if that has no value.
         result = read(path, zone, stage="ratified", **LEFT_OPEN.get(path.name, {}))
-        checked = result.readings.query("parameter == @parameter")
+        checked = result.readings[result.readings["parameter"] == parameter]
         assert len(checked) == int(count)
         assert checked["raw_value"].mean() == pytest.approx(float(mean), abs=5e-5)
         assert (set(checked["raw_unit"]), set(checked["minutes"])) == ({unit}, {minutes})

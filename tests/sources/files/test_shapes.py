@@ -172,6 +172,9 @@ def test_dates_respelt_in_another_order(read):
     respelt = read(table + "1/13/2024,9,A,5,50\n")
     assert respelt.starts[0] == "2024-01-02 00:00"
     assert "order mdy" in respelt.notes
+    assert read(table + "2/2/2024,9,A,5,50\n").starts[1] == "2024-02-02 00:00"
+    with pytest.raises(AirwatchError, match=r"a month apart.*--layout hong-kong"):
+        read(table + "1/3/2024,9,A,5,50\n")
     with pytest.raises(AirwatchError, match="swapped day and month"):
         read(table.replace("1/2/2024", "2024-12-01") + "13/1/2024,9,A,5,50\n")
 
@@ -248,3 +251,23 @@ def test_sparse_samples_keep_their_length(read):
     clocks = ["10:00", "10:30", "11:15", "11:45", "12:15", "14:00"]
     result = read("station,time,pm25\n" + "".join(f"A,2024-01-01 {c},1\n" for c in clocks))
     assert set(result.minutes) == {15}
+
+
+def test_flags_follow_their_hours_in_any_order(read):
+    result = read("V02;V01;H02;H01;ESTACION;MAGNITUD;ANO;MES;DIA\nN;V;2;1;4.0;8.0;2024;1;1\n")
+    assert result.rows == [("4", "no2", pd.Timestamp("2023-12-31 23:00Z"), 60, 1, "µg/m³")]
+    assert "flag is 'N': 1." in result.notes
+
+
+def test_a_code_that_lost_digits_makes_no_station(read):
+    header = "Site AQS,Param AQS,POC,Date (UTC),Time (UTC),Value,Unit,QC Code\n"
+    sites = ["60010007", "60010007.0", "6.001E+07"]
+    result = read(header + "".join(f"{site},44201,1,8/1/2024,5:00,3,PPB,0\n" for site in sites))
+    assert list(result.readings["station"]) == ["060010007"] * 2
+    assert list(result.quarantine["line"]) == [4]
+
+
+def test_an_empty_hour_is_not_midnight(read):
+    result = read("fecha,hora,abc\n2024-01-02,,5\n2024-01-02,2,6\n", parameter="o3")
+    assert (result.values, list(result.readings["station"])) == ([6], ["ABC"])
+    assert "time of day is empty" in result.quarantine["reason"].item()

@@ -34,6 +34,12 @@ def test_a_sheets_name_outlives_the_files(read, workbook):
     assert read(workbook("2024O3.xlsx", **{"2024TMP": rows})).units == {"temperature": "°C"}
 
 
+def test_a_table_need_not_start_in_the_corner(read, workbook):
+    rows = [["Station: Quay"], ["Date & Time", "SO2"], ["", "ppb"], ["01/02/2024 24:00", 3]]
+    result = read(workbook(Data=[[], *(["", *row] for row in rows)]))
+    assert list(result.readings["station"]) == ["Quay"]
+
+
 def test_limits(read, workbook, monkeypatch):
     path = workbook(Data=ROWS * 2000)
     monkeypatch.setattr(text, "MAX_BYTES", 2 * path.stat().st_size)
