@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 Subject = tuple[str | None, str | None]  # station and parameter; None stands for all
+OF_THE_AIR = ("episode", "hotspot")
+REVISABLE = timedelta(days=14)  # how far back late and revised readings are looked at
 
 
 @dataclass(frozen=True)
@@ -23,11 +25,13 @@ class Event:
     detail: str
     level: int = 1
     stations: tuple[str, ...] = ()
+    cause: str = ""  # the check that found it
     id: int | None = None
     detected: datetime | None = None
     seen: datetime | None = None  # the last run that found it
     told: int = 0  # the highest level announced
     settled: bool = False  # nothing more will be said of it
+    retracted: bool = False  # its readings proved wrong
 
     @property
     def subject(self) -> Subject:
@@ -60,7 +64,7 @@ def reconcile(
     """
     known: dict[Subject, list[Event]] = {}
     for event in sorted(recorded, key=lambda event: event.started):
-        if event.kind == review.kind:
+        if event.kind == review.kind and not event.retracted:
             known.setdefault(event.subject, []).append(event)
 
     changed: list[Event] = []
@@ -77,7 +81,12 @@ def reconcile(
 
     answered = review.checked | {event.subject for event in changed}
     return changed + [
-        replace(event, ended=event.seen)
+        # Were its readings still there and still bad, the check would have found it again.
+        replace(
+            event,
+            ended=event.seen,
+            retracted=event.kind in OF_THE_AIR and event.started >= as_of - REVISABLE,
+        )
         for subject in known
         for event in known[subject]
         if subject in answered and event.ended is None and event.id not in continued

@@ -1,13 +1,18 @@
 """A network's recent past as the analytics see it: plain tables, with no database behind them."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+import numpy as np
 import pandas as pd
 
 from airwatch.averages import daily_statistics, hour_grid, local_days
-from airwatch.clock import day_start, local_day
+from airwatch.clock import DAY, day_start, local_day
 from airwatch.parameters import POLLUTANTS, STATISTICS
+
+FLAGGED = ["station", "parameter", "start", "minutes", "value", "flag", "reason"]
+Span = tuple[str, str | None, datetime, datetime]  # a station, a parameter or all, start and end
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,8 @@ class History:
         Parameter -> statistic -> days by stations. All share one gapless index of local dates
         without a zone, up to the day before `as_of`. Stations that report only daily values
         appear here alone. A table has a column only for the stations that measure its parameter.
+    flagged
+        The pollutant readings that were found invalid or suspect on arrival, in time order.
     """
 
     as_of: datetime
@@ -34,6 +41,7 @@ class History:
     stations: pd.DataFrame
     hourly: dict[str, pd.DataFrame]
     daily: dict[str, dict[str, pd.DataFrame]]
+    flagged: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=FLAGGED))
 
     @property
     def today(self) -> pd.Timestamp:
@@ -57,7 +65,84 @@ class History:
         if parameter in self.daily:
             by_hour = list(self.hourly.get(parameter, ()))
             tables.append(self.daily[parameter]["mean"].iloc[-5:].drop(columns=by_hour))
-        return {station for table in tables for station in table.columns[table.notna().any()]}
+        flagged = self.flagged[self.flagged["parameter"] == parameter]
+        lately = (
+            flagged["station"][flagged["start"] >= self.as_of - 3 * DAY] if len(flagged) else ()
+        )
+        return {*lately, *(name for t in tables for name in t.columns[t.notna().any()])}
+
+    def table_of(self, station: str, parameter: str) -> pd.DataFrame | None:
+        """Return the finest table that holds a series."""
+        tables = self.hourly.get(parameter), self.daily.get(parameter, {}).get("mean")
+        return next((table for table in tables if table is not None and station in table), None)
+
+    def rows_between(self, table: pd.DataFrame, start: datetime, end: datetime) -> slice:
+        """Return the rows of an hourly or a daily table that a period touches."""
+        if table.index.tz is not None:
+            return slice(*table.index.searchsorted([start, end]))
+        last = end - pd.Timedelta(seconds=1)
+        first, final = (pd.Timestamp(local_day(edge, self.timezone)) for edge in (start, last))
+        return slice(*table.index.searchsorted([first, final + DAY]))
+
+    def has_value_after(self, station: str, parameter: str, instant: datetime) -> bool:
+        table = self.table_of(station, parameter)
+        if table is None:
+            return False
+        return bool(table[station].iloc[self.rows_between(table, instant, self.as_of)].count())
+
+    def with_flagged(self, parameter: str, hourly: pd.DataFrame) -> pd.DataFrame:
+        """Return an hourly table with its invalid values put back."""
+        rows = self.flagged[self.flagged["parameter"] == parameter]
+        if rows.empty:
+            return hourly
+        return hourly.fillna(rows.pivot_table("value", "start", "station").reindex_like(hourly))
+
+    def without(self, spans: Iterable[Span]) -> "History":
+        """Return the history less some periods, and less the days that they touch."""
+        spans = list(spans)
+
+        def cut(parameter: str, table: pd.DataFrame) -> pd.DataFrame:
+            own = [s for s in spans if s[1] in (parameter, None) and s[0] in table.columns]
+            if not own:
+                return table
+            values = table.to_numpy(copy=True)
+            for station, _, start, end in own:
+                values[self.rows_between(table, start, end), table.columns.get_loc(station)] = (
+                    np.nan
+                )
+            return pd.DataFrame(values, table.index, table.columns, copy=False)
+
+        return replace(
+            self,
+            hourly={name: cut(name, table) for name, table in self.hourly.items()},
+            daily={
+                name: {statistic: cut(name, table) for statistic, table in tables.items()}
+                for name, tables in self.daily.items()
+            },
+        )
+
+    def earlier(self, as_of: datetime, days: int, hourly_days: int | None = None) -> "History":
+        """Return what was known at an earlier time, as the store would load it."""
+        today = pd.Timestamp(local_day(as_of, self.timezone))
+        first_hour = today - min(days, days if hourly_days is None else hourly_days) * DAY
+        start = day_start(first_hour.date(), self.timezone)
+        hourly, daily = {}, {}
+        for name, tables in self.daily.items():
+            rows = slice(*tables["mean"].index.searchsorted([today - days * DAY, today]))
+            measured = np.isfinite(tables["mean"].to_numpy()[rows]).any(axis=0)
+            if name in self.hourly:
+                table = self.hourly[name]
+                table = table.iloc[self.rows_between(table, start, as_of)]
+                if (by_hour := np.isfinite(table.to_numpy()).any(axis=0)).any():
+                    hourly[name] = table if by_hour.all() else table.loc[:, by_hour]
+                    measured |= tables["mean"].columns.isin(hourly[name].columns)
+            if measured.any():
+                daily[name] = {statistic: t.iloc[rows, measured] for statistic, t in tables.items()}
+        flagged = self.flagged
+        if len(flagged):
+            ends = flagged["start"] + pd.to_timedelta(flagged["minutes"], "min")
+            flagged = flagged[(flagged["start"] >= start) & (ends <= as_of)]
+        return replace(self, as_of=as_of, hourly=hourly, daily=daily, flagged=flagged)
 
     @classmethod
     def from_hourly(

@@ -5,8 +5,20 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from airwatch.errors import AirwatchError
+from airwatch.new_workspace import create
+from airwatch.sources.files import ReadOptions, read_stations
+from airwatch.steps.ingest import Ingest
+from airwatch.store import stations
+from airwatch.workspace import Workspace
+
 DATA = Path(os.environ.get("AIRWATCH_TEST_DATA", Path(__file__).parents[2] / "shared")) / "data"
 BEIJING = sorted(DATA.glob("beijing/PRSA_*.csv.gz"))
+MEXICO = sorted(DATA.glob("mexico-city/20[01][09]*.xls*"))
+CITIES = {
+    "beijing": ("Asia/Shanghai", BEIJING, "beijing/stations.csv"),
+    "mexico": ("Etc/GMT+6", MEXICO, "mexico-city/stations.csv"),
+}
 
 
 def best_of(times: int, *works: Callable[[], object]) -> list[float]:
@@ -19,3 +31,16 @@ def best_of(times: int, *works: Callable[[], object]) -> list[float]:
 
     rounds = [[seconds(work) for work in works] for _ in range(times)]
     return [min(column) for column in zip(*rounds, strict=True)]
+
+
+def real_workspace(city: str, folder: Path) -> Workspace:
+    """Return a new workspace that holds Beijing 2013-2017 or Mexico City 2009-2010."""
+    zone, files, places = CITIES[city]
+    workspace, _ = create(folder, zone)
+    for _, receipt in Ingest(workspace).files(files, ReadOptions(zone)):
+        if isinstance(receipt, AirwatchError):
+            raise receipt
+    with workspace.database.write() as con:
+        listed = read_stations(DATA / places)
+        stations.save(con, listed[listed["station"].isin(stations.with_readings(con))])
+    return workspace

@@ -48,7 +48,7 @@ def test_openair_gets_its_own_columns_for_the_days_asked(tmp_path):
     airwatch(*export, "--from", "2025-01-02", "--to", "2025-01-02")
     table = pd.read_csv(tmp_path / "o.csv")
     assert table.iloc[0].to_dict() == {
-        "date": "2025-01-01 23:00:00",
+        "date": "2025-01-01T23:00:00Z",
         "site": "A",
         "pm25": 23,
         "ws": 3,

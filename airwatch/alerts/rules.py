@@ -77,7 +77,9 @@ def station_rule(kind: str, events: list[Event], setting: Setting) -> Decision:
     for change, group, title in (("open", new, heading), ("clear", ended, f"{heading} ended")):
         if group:
             group.sort(key=lambda event: -event.level)
-            subject = setting.subject(f"{title}: {some([_place(event) for event in group], 3)}")
+            subject = setting.subject(
+                f"{title}: {some(list(dict.fromkeys(map(_place, group))), 3)}"
+            )
             lines = some([_line(event, setting) for event in group], 30, "\n")
             body = setting.body(lines, action if change == "open" else "")
             messages.append(Message(kind, change, subject, body, group[0].level, _ids(group)))
@@ -169,7 +171,11 @@ def _line(event: Event, setting: Setting) -> str:
 
 def _place(event: Event) -> str:
     where = event.station or "all stations"
-    return f"{label(event.parameter)} at {where}" if event.parameter else where
+    return (
+        f"{label(event.parameter)} at {where}"
+        if event.parameter and event.kind != "silence"
+        else where
+    )
 
 
 def _ids(events: list[Event]) -> tuple[int, ...]:

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 
-from airwatch.cli import data, queries, runs, sensors, start
+from airwatch.cli import data, decide, queries, runs, sensors, start
 from airwatch.cli.app import app
 from airwatch.cli.output import printable
 from airwatch.errors import AirwatchError
@@ -12,7 +12,8 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
     "Start": [start.demo, start.init, start.doctor],
     "Data": [data.import_files, data.batches, data.export],
     "Gaps and sensors": [sensors.fill, sensors.calibrate, sensors.calibrations],
-    "Run": [runs.run, runs.serve],
+    "Run": [runs.run, runs.serve, runs.replay],
+    "Decide": [decide.flag, decide.mute],
     "Ask": [queries.status, queries.forecast, queries.events, queries.alerts, queries.sql],
 }
 for _panel, _commands in _PANELS.items():

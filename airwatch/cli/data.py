@@ -28,7 +28,9 @@ def import_files(
     layout: Annotated[str | None, typer.Option(help="The layout, if it is not recognised.")] = None,
     station: Annotated[str | None, typer.Option(help="The station, if no column has it.")] = None,
     parameter: Annotated[str | None, typer.Option(help="The parameter, likewise.")] = None,
-    unit: Annotated[str | None, typer.Option(help="The unit of columns that state none.")] = None,
+    unit: Annotated[
+        str | None, typer.Option(help="For columns that state none: ppb, or ppb,co=ppm.")
+    ] = None,
     stage: Annotated[
         Literal["provisional", "ratified"] | None,
         typer.Option(help="Ratified values replace provisional ones, deletions included."),

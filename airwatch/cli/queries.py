@@ -1,16 +1,18 @@
 """Commands that answer from the database alone."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Annotated, Literal
 
 import typer
 
 from airwatch.cli.app import Format, From, Output, To, open_workspace
-from airwatch.cli.output import show
+from airwatch.cli.output import printable, show
 from airwatch.clock import parse_period
 from airwatch.errors import AirwatchError
 from airwatch.parameters import POLLUTANTS
 
+STATIONS_SHOWN = 20
 Kind = Literal["episode", "hotspot", "fault", "silence", "drift"]
 
 
@@ -34,14 +36,27 @@ def answer(
 
 
 def status(context: typer.Context, output: Output = "table") -> None:
-    """Show how fresh the data are, how the last run went, and what is open.
+    """Show how the last run went, and rank the stations by their need of a visit.
 
-    Example: airwatch -w demo status
+    CSV and JSON hold the ranking alone. Example: airwatch -w demo status
     """
-    from airwatch.store.queries import STATUS
+    from airwatch.store import queries
 
-    open_workspace(context).config  # noqa: B018  (a bad config would stop tomorrow's run)
-    answer(context, STATUS, output)
+    workspace = open_workspace(context)
+    target = workspace.config.capture_target
+    with queries.local(workspace.database) as con:
+        summary = queries.ask(con, queries.STATUS)
+        visits = queries.ask(con, queries.VISITS, target=target)
+    if output != "table":
+        return show(visits, output)
+    for item, value in summary.rows:
+        print(f"{item:18}{printable(value)}")
+    if visits.rows:
+        print()
+        show(replace(visits, rows=visits.rows[:STATIONS_SHOWN]), output)
+    if len(visits.rows) > STATIONS_SHOWN:
+        print(f"--output csv lists all {len(visits.rows)} stations.")
+    return None
 
 
 def forecast(

@@ -2,14 +2,16 @@
 
 import logging
 import os
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from airwatch.cli.app import From, To, open_workspace
+from airwatch.cli.app import From, Output, To, open_workspace
 from airwatch.cli.output import printable, progress
-from airwatch.clock import parse_period, parse_time
+from airwatch.cli.queries import answer
+from airwatch.clock import local_day, parse_period, parse_time
 from airwatch.errors import AirwatchError
 
 if TYPE_CHECKING:
@@ -59,6 +61,37 @@ def serve(
     from airwatch.cli.server import serve_schedules
 
     serve_schedules(workspace, port)
+
+
+def replay(
+    context: typer.Context,
+    first: Annotated[str, typer.Option("--from", metavar="DATE", help="The first local day.")],
+    last: Annotated[str, typer.Option("--to", metavar="DATE", help="The last local day.")],
+    hour: Annotated[int, typer.Option(min=0, max=23, help="The local hour of each run.")] = 7,
+    forecasts: Annotated[bool, typer.Option(help="Without them it is quicker.")] = True,
+    output: Output = "table",
+) -> None:
+    """Live through past days in order, and list the alerts that would have gone out.
+
+    Example: airwatch replay --from 2024-11-01 --to 2025-02-28
+    """
+    from airwatch.store.queries import REPLAYED
+
+    workspace = open_workspace(context)
+    zone = workspace.config.timezone
+    parse_period(first, last, zone)
+    days = [local_day(parse_time(day, zone), zone) for day in (first, last)]
+    problems: set[str] = set()
+    with progress():
+        from airwatch.steps.replay import replay as live_through
+
+        for done in live_through(workspace, days[0], days[1], hour, forecasts):
+            problems.update(done.problems)
+    answer(context, REPLAYED, output, detail=["body"], days=(first, last))
+    for problem in sorted(problems):
+        print(f"Problem: {printable(problem)}", file=sys.stderr)
+    if problems:
+        raise typer.Exit(DEGRADED)
 
 
 def load_flow(name: str) -> Any:

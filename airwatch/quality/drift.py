@@ -4,76 +4,93 @@ Evidently's default threshold assumes independent rows. Air stays as it is for d
 fortnight differs from the year round it, and the default fires almost always.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from evidently import DataDefinition, Dataset, Report
-from evidently.metrics import ValueDrift
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
+from scipy.stats import wasserstein_distance
 
-from airwatch.events import Event, Review
+from airwatch.events import Event, Review, Subject
 from airwatch.history import History
 from airwatch.parameters import label
-from airwatch.spatial.neighbours import among, nearest, on_log_scale
+from airwatch.quality.departures import Array, Departures, departures
+from airwatch.quality.faults import NEW_NORMAL, without_faults
 from airwatch.spells import instant
 
 WINDOW = 14  # days
 WINDOW_NEEDS = 10  # days with a value
-SET_ASIDE = 28  # the latest days, which the reference leaves out
-REFERENCE_NEEDS = 60  # days with a value
-HISTORY_DAYS = 2 * 365 + SET_ASIDE
+REFERENCE_NEEDS = 45  # days with a value
+REFERENCE_DAYS = 380
 MARGIN = 1.3  # a new fortnight may be a little stranger than the strangest in the reference
 SMALLEST_SHIFT = 0.15  # on the log scale; less than this is within calibration tolerance
 CLEARS_AT = 0.7  # of the threshold
 
 
-def find_drift(history: History) -> Review:
-    """Find stations that have left their neighbours, and pollutants that have left their season."""
-    review = Review("drift")
-    for parameter in history.pollutants:
-        logs, offset = on_log_scale(history.daily[parameter]["mean"])
-        # Anomalies, so that it does not matter which neighbours happen to report.
-        anomaly = logs - logs.median()
-        checks = {}
-        if logs.shape[1] > 2:  # of two stations, either may be the one that moved
-            differences = anomaly - among(anomaly, nearest(logs, history.stations))
-            checks = {station: (differences[station], 1) for station in logs}
-        # An episode can fill one fortnight, so the network must be off for two.
-        checks[None] = _out_of_season(anomaly.median(axis=1)), 2
+@dataclass(frozen=True)
+class Comparison:
+    """The last fortnight of a daily series, beside its reference."""
 
-        for station, (series, windows) in checks.items():
-            ratio = drift_ratio(series, windows)
-            if ratio >= 1:
-                level = logs[station] if station else logs.median(axis=1)
-                review.found.append(_event(series, level, offset, station, parameter, history))
-            elif ratio < CLEARS_AT:
-                review.checked.add((station, parameter))
-    return review
+    current: Array
+    reference: Array
+    threshold: float
 
+    @property
+    def shift(self) -> float:
+        return float(np.median(self.current) - np.median(self.reference))
 
-def drift_ratio(series: pd.Series, windows: int = 1) -> float:
-    """Return the drift score of a daily series over its threshold: 1 or more is drift.
+    def report(self, name: str = "level") -> Any:
+        """Run Evidently, whose result holds the score and can be saved as a page."""
+        from evidently import DataDefinition, Dataset, Report  # it takes seconds to import
+        from evidently.metrics import ValueDrift
 
-    The score is the normed Wasserstein distance of the last fortnight from the earlier days; with
-    several `windows`, the smallest of their scores. It is NaN when there are too few days.
-    """
-    values = series.to_numpy(float)
-    past = values[:-SET_ASIDE]
-    reference = past[np.isfinite(past)]
-    current = [w[np.isfinite(w)] for w in np.split(values[-windows * WINDOW :], windows)]
-    if len(reference) < REFERENCE_NEEDS or min(map(len, current)) < WINDOW_NEEDS:
-        return np.nan
-    # The median ignores a few bad days, and spares nearly every series the slow test.
-    shifts = [np.median(window) - np.median(reference) for window in current]
-    if max(min(shifts), -max(shifts)) < SMALLEST_SHIFT:
-        return 0.0
-    threshold = MARGIN * np.quantile(window_scores(reference), 0.99)
-    return min(_evidently_scores(current, reference, threshold)) / max(float(threshold), 1e-9)
+        current, reference = (
+            Dataset.from_pandas(
+                pd.DataFrame({name: days}), DataDefinition(numerical_columns=[name])
+            )
+            for days in (self.current, self.reference)
+        )
+        drift = ValueDrift(column=name, method="wasserstein", threshold=self.threshold)
+        return Report([drift], include_tests=True).run(current, reference)
+
+    def ratio(self, confirm: bool = True) -> float:
+        """Return the score over its threshold: 1 or more is drift.
+
+        Evidently is asked only where it could say so, since most series are nowhere near.
+        """
+        if not np.isfinite(self.threshold):
+            return 0.0
+        score = wasserstein_distance(self.reference, self.current) / max(
+            self.reference.std(), 0.001
+        )
+        if confirm and score >= self.threshold:
+            score = self.report().dict()["metrics"][0]["value"]
+        return float(score / self.threshold)
 
 
-def window_scores(reference: NDArray[np.float64]) -> NDArray[np.float64]:
+@dataclass(frozen=True)
+class DriftReview(Review):
+    evidence: dict[Subject, Comparison] = field(default_factory=dict)
+
+
+def compare(values: Array, set_aside: int, back: int = 0) -> Comparison | None:
+    """Return a fortnight, `back` days ago, against the days before the last `set_aside`."""
+    past, window = values[:-set_aside], values[-WINDOW - back : len(values) - back]
+    reference, current = past[np.isfinite(past)], window[np.isfinite(window)]
+    if len(reference) < REFERENCE_NEEDS or len(current) < WINDOW_NEEDS:
+        return None
+    # The median ignores a few bad days, so an episode is no drift.
+    if abs(np.median(current) - np.median(reference)) < SMALLEST_SHIFT:
+        return Comparison(current, reference, np.inf)
+    # A short reference has seen few independent fortnights, and so understates the strangest.
+    margin = MARGIN * max(1, (180 / len(reference)) ** 0.5)
+    threshold = margin * float(np.quantile(window_scores(reference), 0.99))
+    return Comparison(current, reference, max(threshold, 1e-9))
+
+
+def window_scores(reference: Array) -> Array:
     """Return the score of every fortnight of the reference against the whole of it.
 
     This is Evidently's measure, for hundreds of windows at once: the mean distance between the
@@ -81,57 +98,125 @@ def window_scores(reference: NDArray[np.float64]) -> NDArray[np.float64]:
     """
     windows = np.sort(sliding_window_view(reference, WINDOW), axis=1)
     slices = np.repeat(np.sort(reference), WINDOW).reshape(WINDOW, -1)
-    distance = np.abs(windows[:, :, None] - slices).mean(axis=(1, 2))
-    return np.asarray(distance / max(reference.std(), 0.001))
+    # Each sorted value meets one sorted slice, so running totals give the sum of distances.
+    totals = np.c_[np.zeros(WINDOW), slices.cumsum(axis=1)]
+    distance = np.zeros(len(windows))
+    for values, part, total in zip(windows.T, slices, totals, strict=True):
+        below = np.searchsorted(part, values)
+        distance += values * (2 * below - len(part)) + total[-1] - 2 * total[below]
+    return np.asarray(distance / slices.size / max(reference.std(), 0.001))
 
 
-def _evidently_scores(
-    current: list[NDArray[np.float64]], reference: NDArray[np.float64], threshold: float
-) -> Iterator[float]:
-    def dataset(values: NDArray[np.float64]) -> Dataset:
-        definition = DataDefinition(numerical_columns=["level"])
-        return Dataset.from_pandas(pd.DataFrame({"level": values}), definition)
+def find_drift(
+    past: History, known: Iterable[Event] = (), errors: Mapping[str, pd.Series] | None = None
+) -> DriftReview:
+    """Find stations that have left their network, and pollutants that have left their season.
 
-    report = Report([ValueDrift(column="level", method="wasserstein", threshold=threshold)])
-    for window in current:
-        yield float(report.run(dataset(window), dataset(reference)).dict()["metrics"][0]["value"])
+    `known` are recorded events, and `errors` each pollutant's daily forecast error, as a log ratio.
+    """
+    known = list(known)
+    open_now = {e.subject: e for e in known if e.kind in ("fault", "drift") and not e.ended}
+    sound = without_faults(past, known)
+    drifting = [e for e in known if e.kind == "drift" and not e.ended]
+    judged = without_faults(past, [e for e in known if e not in drifting])
+    review = DriftReview("drift")
+    for parameter, series in departures(judged, sound).items():
+        for station in series.logs.columns if series.has_neighbours else ():
+            under_way = open_now.get((station, parameter))
+            if not (under_way and under_way.kind == "fault"):
+                _check_station(review, series, (station, parameter), past, under_way)
+        trusted = series.logs.where(sound.daily[parameter]["mean"].notna())
+        level = _out_of_season((trusted - trusted.median()).median(axis=1))
+        error = (errors or {}).get(parameter, pd.Series(dtype=float)).reindex(level.index)
+        _check_network(review, parameter, {"inputs": level, "error": error}, past)
+    return review
+
+
+def _check_station(
+    review: DriftReview,
+    series: Departures,
+    subject: tuple[str, str],
+    past: History,
+    under_way: Event | None,
+) -> None:
+    station, parameter = subject
+    unexplained = series.unexplained[station].iloc[-REFERENCE_DAYS - series.set_aside :]
+    set_aside = series.set_aside
+    if under_way:  # its own days must not become the reference
+        set_aside = max(set_aside, (past.as_of - under_way.started).days)
+        if set_aside >= NEW_NORMAL.days:
+            review.checked.add(subject)
+            return
+    comparison = compare(unexplained.to_numpy(), set_aside)
+    if comparison is None:
+        return
+    ratio = comparison.ratio(confirm=not under_way)
+    if ratio >= 1:
+        plain = compare(series.plain[station].to_numpy()[-len(unexplained) :], set_aside)
+        if plain and plain.shift / comparison.shift >= 0.5:
+            seen, expected = series.in_units(station, WINDOW, comparison.shift)
+            detail = (
+                f"{label(parameter)} at {station} has drifted {_direction(comparison)} against its "
+                f"neighbours: about {seen:.0f} µg/m³ over the last {WINDOW} days, where "
+                f"{expected:.0f} was expected."
+            )
+            _add(review, subject, "station", detail, unexplained, comparison, past)
+    elif ratio < CLEARS_AT:
+        review.checked.add(subject)
+
+
+def _check_network(
+    review: DriftReview, parameter: str, checks: dict[str, pd.Series], past: History
+) -> None:
+    ratios = []
+    for cause, series in checks.items():
+        # An episode can fill one fortnight, so the network must be off for two.
+        now, before = (compare(series.to_numpy(float), 2 * WINDOW, back) for back in (0, WINDOW))
+        if not (now and before):
+            continue
+        worse = now.shift * before.shift > 0 and (cause == "inputs" or now.shift > 0)
+        ratios.append(min(now.ratio(False), before.ratio(False)) if worse else 0)
+        if ratios[-1] >= 1 and now.ratio() >= 1:
+            detail = (
+                f"{label(parameter)} has been {np.exp(now.shift):.1f} times its usual level for "
+                "the season across the network, for four weeks."
+                if cause == "inputs"
+                else f"Forecasts of {label(parameter)} have been far off for four weeks."
+            )
+            _add(review, (None, parameter), cause, detail, series, now, past)
+            return
+    if ratios and max(ratios) < CLEARS_AT:
+        review.checked.add((None, parameter))
+
+
+def _direction(comparison: Comparison) -> str:
+    return "up" if comparison.shift > 0 else "down"
+
+
+def _add(
+    review: DriftReview,
+    subject: Subject,
+    cause: str,
+    detail: str,
+    series: pd.Series,
+    comparison: Comparison,
+    past: History,
+) -> None:
+    # The onset is the day from which the departures have been nearer the new level than the old.
+    share = (series.iloc[-90:] - np.median(comparison.reference)) / comparison.shift
+    evidence = (share - 0.4).fillna(0).to_numpy()[::-1].cumsum()
+    started = instant(series.index, len(series) - 1 - int(evidence.argmax()), past.timezone)
+    stations = (subject[0],) if subject[0] else ()
+    review.found.append(Event("drift", *subject, started, None, detail, 1, stations, cause))
+    review.evidence[subject] = comparison
 
 
 def _out_of_season(series: pd.Series) -> pd.Series:
     """Return a daily series less its annual cycle, which takes about a year to learn."""
     known = series.notna().to_numpy(copy=True)
-    known[-SET_ASIDE:] = False
+    known[-2 * WINDOW :] = False
     if known.sum() < 300 or series.index[known].month.nunique() < 12:
         return series * np.nan
     angle = 2 * np.pi * np.outer(series.index.dayofyear, [1, 2]) / 365.25
     cycle = np.c_[np.ones(len(series)), np.sin(angle), np.cos(angle)]
     return series - cycle @ np.linalg.lstsq(cycle[known], series[known])[0]
-
-
-def _event(
-    series: pd.Series,
-    level: pd.Series,
-    offset: float,
-    station: str | None,
-    parameter: str,
-    history: History,
-) -> Event:
-    departure = series - series.iloc[:-SET_ASIDE].median()
-    shift = departure.iloc[-WINDOW:].median()
-    # The onset is the day from which the departures have been nearer the new level than the old.
-    evidence = (departure / shift - 0.5).fillna(0).to_numpy()[::-1].cumsum()
-    onset = len(series) - 1 - int(evidence.argmax())
-    recent = level.iloc[-WINDOW:].median()
-    seen, expected = np.exp([recent, recent - shift]) - offset
-    where, than = (f"at {station}", "its neighbours") if station else ("everywhere", "the season")
-    return Event(
-        kind="drift",
-        station=station,
-        parameter=parameter,
-        started=instant(series.index, onset, history.timezone),
-        ended=None,
-        detail=f"{label(parameter)} {where} has moved {'up' if shift > 0 else 'down'} against "
-        f"{than}: about {seen:.0f} µg/m³ over the last {WINDOW} days, where "
-        f"{max(expected, 0):.0f} was expected.",
-        stations=(station,) if station else (),
-    )

@@ -1,80 +1,155 @@
-"""Instrument faults: a flat line that chance cannot explain."""
+"""One verdict on each series: every fault check, merged into one event for each fault."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import pandas as pd
 
-from airwatch.averages import local_days
-from airwatch.clock import HOUR
+from airwatch.clock import DAY
 from airwatch.events import Event, Review
 from airwatch.history import History
 from airwatch.parameters import label
-from airwatch.spells import instant, spells
+from airwatch.quality import checks
+from airwatch.quality.checks import Series
+from airwatch.quality.departures import Departures, departures
+from airwatch.quality.gain import find_steps, has_returned
+from airwatch.spatial.hotspots import peak_level
+from airwatch.spatial.neighbours import among, nearest
+from airwatch.spells import instant
+from airwatch.standards import Index
 
-FLAT_HOURS = 12
-LONGEST_GAP = 2  # hours; the same value on both sides of an outage is no flat line
-BY_CHANCE = 1e-6
+NEW_NORMAL = 120 * DAY  # a change in level that lasts this long is how the series now reads
 
 
-def find_faults(history: History) -> Review:
-    review = Review("fault")
-    for parameter in history.pollutants:
-        if (hourly := history.hourly.get(parameter)) is not None:
-            review.found.extend(_flat_lines(hourly, parameter, history.timezone))
-            moving = hourly.iloc[-2 * FLAT_HOURS :].std() > 0
-            review.checked.update((station, parameter) for station in hourly.columns[moving])
+def find_faults(recent: History, past: History, known: Iterable[Event] = ()) -> Review:
+    """Check the hours of `recent`, and the days of the longer `past`.
+
+    `known` are the recorded faults and drifts, and the periods of maintenance.
+    """
+    known = list(known)
+    sudden = list(_sudden_faults(recent))
+    sound = without_faults(past, [*known, *sudden])
+    abrupt = without_faults(past, [e for e in known if not is_gradual(e)] + sudden)
+    steps = [
+        event
+        for parameter, series in departures(abrupt, sound).items()
+        for event in _steps(series, parameter, sound, known)
+    ]
+    review = Review("fault", _merged(sudden + steps))
+    for parameter in recent.pollutants:
+        review.checked.update((station, parameter) for station in recent.reporting(parameter))
     return review
 
 
-def without_faults(history: History, faults: Iterable[Event]) -> History:
-    """Return the history less the hours and days that a fault touches."""
-    hourly, daily = dict(history.hourly), dict(history.daily)
-    days = local_days(history.hours, history.timezone)
-    for fault in faults:
-        parameter, end = fault.parameter or "", fault.ended or history.as_of
-        if fault.station not in hourly.get(parameter, ()):
-            continue
-        during = (history.hours >= fault.started) & (history.hours < end)
-        hourly[parameter] = hourly[parameter].copy(deep=False)
-        hourly[parameter].loc[during, fault.station] = float("nan")
-        daily[parameter] = {name: t.copy(deep=False) for name, t in daily[parameter].items()}
-        for table in daily[parameter].values():
-            table.loc[table.index.isin(days[during]), fault.station] = float("nan")
-    return replace(history, hourly=hourly, daily=daily)
+def is_gradual(event: Event) -> bool:
+    return event.kind == "drift" or event.cause == "step"
 
 
-def _flat_lines(hourly: pd.DataFrame, parameter: str, timezone: str) -> Iterator[Event]:
-    bridged = hourly.ffill(limit=LONGEST_GAP)
-    for column, second, after in spells(bridged == bridged.shift(), FLAT_HOURS - 1):
-        series = hourly.iloc[:, column]
-        flat = series.iloc[second - 1 : after].dropna()
-        if len(flat) < FLAT_HOURS or _chance(hourly, flat) > BY_CHANCE:
-            continue
-        ongoing = flat.index[-1] == series.last_valid_index()
-        yield Event(
-            kind="fault",
-            station=series.name,
-            parameter=parameter,
-            started=instant(hourly.index, second - 1, timezone),
-            ended=None if ongoing else flat.index[-1].to_pydatetime() + HOUR,
-            detail=f"{label(parameter)} at {series.name} read exactly {flat.iloc[0]:g} µg/m³ for "
-            f"{len(flat)} hours, so the instrument looks stuck.",
-            stations=(series.name,),
-        )
+def without_faults(history: History, events: Iterable[Event]) -> History:
+    """Return the history less what faults, stations' drifts and maintenance touch."""
+    return history.without(
+        (event.station, event.parameter, event.started, event.ended or history.as_of)
+        for event in events
+        if event.kind in ("fault", "drift", "maintenance") and event.station
+        if not (event.retracted or (is_gradual(event) and _is_new_normal(event)))
+    )
 
 
-def _chance(hourly: pd.DataFrame, flat: pd.Series) -> float:
-    """Return the probability of so long a run, from how often this value repeats elsewhere.
+def mark_unconfirmed(fault: Event, history: History, index: Index, level: int) -> Event:
+    """Say so when a fault keeps from the public high readings that no neighbour has."""
+    station, parameter = fault.station or "", fault.parameter or ""
+    table = history.table_of(station, parameter)
+    if table is None:
+        return fault
+    end = fault.ended or history.as_of
+    rows = history.rows_between(table, max(fault.started, end - DAY), end)
+    reached = peak_level(table[station].iloc[rows], parameter, index)
+    if reached < level:
+        return fault
+    nearby = among(table, nearest(table, history.stations), lower=True)[station]
+    if peak_level(nearby.iloc[rows], parameter, index) >= level:
+        return fault
+    note = (
+        f" Unconfirmed: if real, the air there is {index.category(reached).name}. "
+        "No neighbour shows it, and the public has not been told."
+    )
+    return replace(fault, level=reached, detail=fault.detail + note)
 
-    A coarse instrument at its detection limit repeats itself for days, and is not stuck.
-    """
-    value = flat.iloc[0]
-    at_value = hourly == value
-    at_value.loc[flat.index, flat.name] = False
-    seen = at_value.to_numpy()
-    own = hourly[flat.name].drop(flat.index).dropna()
-    usual = ((own.diff() == 0).sum() + 1) / (len(own) + 5)
-    # A rare value says little, so the series' overall rate counts for five observations.
-    repeats = ((seen[1:] & seen[:-1]).sum() + 5 * usual) / (seen.sum() + 5)
-    return float(repeats ** (len(flat) - 1))
+
+def _sudden_faults(history: History) -> Iterator[Event]:
+    """Yield the checks' events, those that explain most coming first."""
+    by_hour = {}
+    for parameter in history.pollutants:
+        hourly = history.hourly.get(parameter, pd.DataFrame())
+        daily = history.daily[parameter]["mean"].drop(columns=hourly.columns)
+        if not hourly.empty:
+            series = by_hour[parameter] = Series.of(history, parameter, hourly)
+            # A slipped unit makes most readings impossible, so those are looked at too.
+            everything = history.with_flagged(parameter, hourly)
+            yield from checks.slipped_units(replace(series, table=everything))
+            yield from checks.flat_lines(series)
+            others = [
+                history.hourly[p]
+                for p in history.pollutants
+                if p != parameter and p in history.hourly
+            ]
+            yield from checks.spikes(series, others)
+        if not daily.empty:
+            series = Series.of(history, parameter, daily)
+            yield from checks.slipped_units(series)
+            yield from checks.flat_lines(series)
+    yield from checks.flagged_on_arrival(history)
+    if by_hour.keys() >= {"pm25", "pm10"}:
+        yield from checks.inverted_particles(by_hour["pm25"], by_hour["pm10"])
+
+
+def _steps(
+    series: Departures, parameter: str, sound: History, known: list[Event]
+) -> Iterator[Event]:
+    free = sound.daily[parameter]["mean"].notna()
+    days, zone = series.logs.index, sound.timezone
+    busy = set()
+    for event in known:
+        if event.parameter == parameter and event.station in free and not event.ended:
+            busy.add(event.station)
+            if event.cause == "step" and not _is_new_normal(event):
+                onset = sound.rows_between(free, event.started, sound.as_of).start
+                back = has_returned(series.unexplained[event.station], free[event.station], onset)
+                ended = None if back is None else instant(days, back, zone)
+                detail = event.detail.partition(" Unconfirmed:")[0]
+                yield replace(event, ended=ended, detail=detail, id=None, told=0, seen=None)
+    against = "its neighbours" if series.has_neighbours else "the station's other pollutants"
+    for station, length, size in find_steps(series, free):
+        if station not in busy:
+            seen, expected = series.in_units(station, length, size)
+            yield Event(
+                kind="fault",
+                station=station,
+                parameter=parameter,
+                started=instant(days, len(days) - length, zone),
+                ended=None,
+                detail=f"{label(parameter)} at {station} stepped {'up' if size > 0 else 'down'} "
+                f"against {against}, to {seen:.0f} µg/m³ over {length} days where {expected:.0f} "
+                "was expected, so its gain or offset may have changed.",
+                stations=(station,),
+                cause="step",
+            )
+
+
+def _is_new_normal(event: Event) -> bool:
+    return (event.ended or event.seen or event.started) - event.started >= NEW_NORMAL
+
+
+def _merged(faults: list[Event]) -> list[Event]:
+    """Join a series' faults that overlap. An open step speaks for them, or else the first found."""
+    merged: dict[object, list[Event]] = {}
+    for fault in sorted(faults, key=lambda fault: fault.cause != "step"):
+        spells = merged.setdefault(fault.subject, [])
+        for n, other in enumerate(spells):
+            if other.overlaps(fault):
+                ended = other.ended and fault.ended and max(other.ended, fault.ended)
+                spells[n] = replace(other, started=min(other.started, fault.started), ended=ended)
+                break
+        else:
+            spells.append(fault)
+    return [fault for spells in merged.values() for fault in spells]

@@ -1,5 +1,6 @@
-"""Silence: a station, or the whole feed, that has stopped reporting."""
+"""Silence: a series, a pollutant or the whole feed that has stopped reporting."""
 
+from collections.abc import Iterator
 from datetime import datetime
 
 import numpy as np
@@ -9,62 +10,90 @@ from airwatch.averages import local_days
 from airwatch.clock import HOUR, show_time
 from airwatch.events import Event, Review
 from airwatch.history import History
+from airwatch.parameters import label
 from airwatch.spells import instant, spells
 
-DAILY_GRACE = 48  # extra hours for stations that report only days
+DAILY_GRACE = 72  # extra hours for stations that report only days
 
 
 def find_silence(
     history: History, newest: datetime | None, station_hours: int, feed_hours: int
 ) -> Review:
-    """Find gaps in all of a station's pollutants while the rest of the network reported.
+    """Find gaps in a series while others reported.
 
     `newest` is the end of the network's newest reading, which may be older than the history.
     """
     review = Review("silence")
     if newest is None:
         return review
-    zone = history.timezone
-    hourly = {name for p in history.pollutants for name in history.hourly.get(p, ())}
-    if history.as_of - newest > (feed_hours + (0 if hourly else DAILY_GRACE)) * HOUR:
-        detail = f"No station has reported since {show_time(newest, zone)}."
+    by_hour = history.hourly.keys() & set(history.pollutants)
+    if history.as_of - newest > (feed_hours + (0 if by_hour else DAILY_GRACE)) * HOUR:
+        detail = f"No station has reported since {show_time(newest, history.timezone)}."
         review.found.append(Event("silence", None, None, newest, None, detail))
     else:
         review.checked.add((None, None))
-    if not history.pollutants:
-        return review
 
-    reported = _reported(history).loc[lambda table: table.index < newest]
-    network = reported.any(axis=1).to_numpy()
-    silent = reported.cummax() & ~reported
-    for column, first, after in spells(silent, station_hours):
-        station = reported.columns[column]
-        # A filter that is changed every sixth day is not silent on the other five.
-        allowed = 0 if station in hourly else DAILY_GRACE + _usual_gap(reported[station])
-        if network[first:after].sum() >= station_hours + allowed:
-            started = instant(history.hours, first, zone)
-            ended = instant(history.hours, after, zone) if after < len(reported) else None
-            detail = f"{station} stopped reporting at {show_time(started, zone)}."
-            review.found.append(
-                Event("silence", station, None, started, ended, detail, 1, (station,))
+    reported = {parameter: _reported(history, parameter) for parameter in history.pollutants}
+    anything = np.any([table.any(axis=1) for table in reported.values()], axis=0)
+    for parameter, table in reported.items():
+        hourly = history.hourly.get(parameter, pd.DataFrame()).columns
+        # Pollutants come with different delays, so each is held against its own kind.
+        whole = table.any(axis=1).to_frame()
+        alike = whole.to_numpy()[:, 0]
+        if table.shape[1] > 1:
+            allowed = [station_hours + _grace(table[s], s in hourly) for s in table]
+            review.found.extend(_gaps(history, parameter, table, alike, allowed))
+            allowed = [feed_hours + _grace(whole[0], len(hourly) > 0)]
+            review.found.extend(
+                _gaps(history, parameter, whole.set_axis([None], axis=1), anything, allowed)
             )
-    alive = reported.iloc[-station_hours:].any()
-    review.checked.update((station, None) for station in reported.columns[alive])
+        else:
+            allowed = [2 * station_hours + _grace(whole[0], len(hourly) > 0)]
+            review.found.extend(_gaps(history, parameter, table, anything, allowed))
+        alive = table[alike].iloc[-station_hours:].any()
+        review.checked.update((station, parameter) for station in (*table.columns[alive], None))
     return review
 
 
-def _reported(history: History) -> pd.DataFrame:
-    """Return hours by stations: whether any pollutant has a value that covers the hour."""
-    days = local_days(history.hours, history.timezone)
-    reported = pd.DataFrame(False, history.hours, history.stations.index)
-    for parameter in history.pollutants:
-        hourly = history.hourly.get(parameter, pd.DataFrame(index=history.hours))
-        daily = history.daily[parameter]["mean"].drop(columns=hourly.columns)
-        for table in (hourly, daily.reindex(days).set_axis(history.hours)):
-            reported |= table.reindex(columns=reported.columns).notna()
-    return reported.loc[:, reported.any()]
+def _gaps(
+    history: History,
+    parameter: str,
+    reported: pd.DataFrame,
+    others: np.ndarray,
+    allowed: list[float],
+) -> Iterator[Event]:
+    zone = history.timezone
+    for column, first, after in spells(reported.cummax() & ~reported, int(min(allowed))):
+        if others[first:after].sum() >= allowed[column]:
+            station = (
+                reported.columns[column] if isinstance(reported.columns[column], str) else None
+            )
+            started = instant(history.hours, first, zone)
+            yield Event(
+                kind="silence",
+                station=station,
+                parameter=parameter,
+                started=started,
+                ended=instant(history.hours, after, zone) if after < len(reported) else None,
+                detail=f"{label(parameter)} at {station or 'every station'} stopped reporting at "
+                f"{show_time(started, zone)}.",
+                stations=(station,) if station else (),
+            )
 
 
-def _usual_gap(reported: pd.Series) -> float:
+def _reported(history: History, parameter: str) -> pd.DataFrame:
+    """Return hours by stations: whether a reading, even an impossible one, covers the hour."""
+    hourly = history.hourly.get(parameter, pd.DataFrame(index=history.hours))
+    daily = history.daily[parameter]["mean"].drop(columns=hourly.columns)
+    if len(daily.columns):
+        days = local_days(history.hours, history.timezone)
+        hourly = pd.concat([hourly, daily.reindex(days).set_axis(history.hours)], axis=1)
+    return history.with_flagged(parameter, hourly).notna()
+
+
+def _grace(reported: pd.Series, by_hour: bool) -> float:
+    """A filter that is changed every sixth day is not silent on the other five."""
+    if by_hour:
+        return 0
     gaps = [after - first for _, first, after in spells(reported.cummax() & ~reported)][:-1]
-    return 2 * float(np.median(gaps)) if len(gaps) > 2 else 0
+    return DAILY_GRACE + (2 * float(np.median(gaps)) if len(gaps) > 2 else 0)

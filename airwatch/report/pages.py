@@ -1,6 +1,8 @@
 """Rendering a page on the base template, and putting it in place."""
 
+import hashlib
 import os
+import re
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -8,6 +10,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from airwatch.clock import show_time
+from airwatch.events import Event
 from airwatch.parameters import STATISTICS, label
 
 
@@ -26,6 +29,18 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {"label": label, "ink": ink, "time": show_time}
 _TEMPLATES.globals["STATISTICS"] = STATISTICS
+
+
+def file_name(text: str) -> str:
+    """Return a name that is safe in any file system and URL, and that no other text shares."""
+    plain = re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:40]
+    return f"{plain}-{hashlib.sha256(text.encode()).hexdigest()[:6]}"
+
+
+def evidence_page(drift: Event) -> str:
+    """Return where Evidently's page for a finding is kept, within the reports."""
+    place = file_name(drift.station or "all")
+    return f"drift/{drift.detected:%Y-%m-%d}-{drift.parameter}-{place}.html"
 
 
 def write_page(path: Path, template: str, **content: Any) -> None:

@@ -88,14 +88,14 @@ def _hotspots(
             detail=f"{label(parameter)} at {station} reached {value:.0f} µg/m³ "
             f"({'hourly' if by_hour else 'daily'} mean), where its neighbours and its own "
             f"history predicted {normal:.0f}.",
-            level=_level(table.iloc[first:after, column], parameter, index),
+            level=peak_level(table.iloc[first:after, column], parameter, index),
             stations=(station,),
         )
 
 
-def _level(values: pd.Series, parameter: str, index: Index) -> int:
-    """Return the index level of a hotspot's worst stretch, or of all of it if it was shorter."""
-    if parameter not in index.pollutants:
+def peak_level(values: pd.Series, parameter: str, index: Index) -> int:
+    """Return the index level of some values' worst stretch, or of all of them if they are fewer."""
+    if parameter not in index.pollutants or not values.count():
         return 1
     hours = index.hours(parameter)
     rows = min(hours, len(values)) if values.index.tz is not None else 1

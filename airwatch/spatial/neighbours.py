@@ -58,7 +58,10 @@ def among(
     return pd.DataFrame(result[..., 0], table.index, table.columns)
 
 
-def on_log_scale(table: pd.DataFrame) -> tuple[pd.DataFrame, float]:
-    """Return log(value + offset) and the offset, which keeps noise near zero from looking large."""
-    offset = max(float(table.median().median()) / 2, 1.0)
+def on_log_scale(table: pd.DataFrame, share: float = 0.5) -> tuple[pd.DataFrame, float]:
+    """Return log(value + offset) and the offset, which keeps noise near zero from looking large.
+
+    The offset is a `share` of the typical value.
+    """
+    offset = max(1.0, share * float(table.median().median()))
     return np.log(table.clip(lower=0) + offset), offset

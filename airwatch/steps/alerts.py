@@ -10,9 +10,10 @@ from airwatch.alerts import rules
 from airwatch.alerts.message import Message, some
 from airwatch.alerts.outlook import outlook
 from airwatch.clock import DAY
+from airwatch.decisions import is_expected
 from airwatch.errors import AirwatchError, StoreError
 from airwatch.steps.run import Run, log
-from airwatch.store import events, forecasts, outbox
+from airwatch.store import decisions, events, forecasts, outbox
 from airwatch.store.outbox import Letter
 
 if TYPE_CHECKING:
@@ -27,15 +28,17 @@ def announce(run: Run) -> None:
     moment, setting = run.moment, run.setting
     with run.database.write() as con:
         known = events.load(con, moment, moment.as_of - rules.NEWS_FOR)
+        decided = decisions.load(con, moment.as_of - rules.NEWS_FOR)
+        known = [e for e in known if e.told or not is_expected(decided, e, moment.as_of)]
         days = outlook(forecasts.latest(con, moment), run.index)
         warned = outbox.highest_level(con, "forecast", moment.as_of - rules.FORECAST_QUIET, moment)
-        decisions = [
+        verdicts = [
             rules.episode_rule(known, days, setting),
             (rules.forecast_rule(known, days, warned, setting), []),
             *(rules.station_rule(kind, known, setting) for kind in rules.HEADINGS),
         ]
-        posted = [m for messages, _ in decisions for m in messages if post(con, run, m)]
-        events.save(con, (event for _, changed in decisions for event in changed), moment)
+        posted = [m for messages, _ in verdicts for m in messages if post(con, run, m)]
+        events.save(con, (event for _, changed in verdicts for event in changed), moment)
 
     shown = [f"{event.kind}: {event.detail}" for event in known if event.ended is None]
     shown += [f"{event.kind}, now over: {event.detail}" for event in known if event.ended]

@@ -3,17 +3,22 @@
 from dataclasses import replace
 
 from airwatch.clock import DAY, show_time
-from airwatch.events import Event, Review, reconcile
+from airwatch.decisions import is_expected, overruled
+from airwatch.events import REVISABLE, Event, Review, reconcile
+from airwatch.forecast import RECENT_DAYS
 from airwatch.history import History
-from airwatch.quality.faults import find_faults, without_faults
+from airwatch.quality.departures import HISTORY_DAYS
+from airwatch.quality.drift import DriftReview, find_drift
+from airwatch.quality.faults import find_faults, mark_unconfirmed, without_faults
 from airwatch.quality.silence import find_silence
+from airwatch.report.pages import evidence_page
 from airwatch.spatial.episodes import find_episodes
 from airwatch.spatial.hotspots import find_hotspots
 from airwatch.steps.run import Run, log
-from airwatch.store import events, runs
+from airwatch.store import decisions, events, forecasts, runs
 
 FIRST_REVIEWED = 2 * DAY  # before the newest reading; what ended earlier is history
-MOST_REVIEWED = 14 * DAY  # for late and revised readings
+EVIDENCE_KEPT = 50
 
 
 def detect_events(run: Run) -> None:
@@ -33,16 +38,35 @@ def detect_events(run: Run) -> None:
         with run.database.write() as con:
             events.forget_hindsight(con, run.moment.as_of)
 
+    as_of, known = run.moment.as_of, run.troubles()
+    upkeep = [event for event in known if event.kind == "maintenance"]
+    with run.database.read() as con:
+        decided = decisions.load(con, as_of - RECENT_DAYS * DAY)
     reviews = []
     with run.guard("Silence check"):
-        reviews.append(find_silence(history, run.newest, alerts.silence_hours, alerts.feed_hours))
+        silence = find_silence(history, run.newest, alerts.silence_hours, alerts.feed_hours)
+        unplanned = [event for event in silence.found if not is_expected(decided, event, as_of)]
+        reviews.append(replace(silence, found=unplanned))
+    history = without_faults(history, upkeep)
     with run.guard("Fault check"):
-        reviews.append(find_faults(history))
-        history = without_faults(history, reviews[-1].found)
+        faults = find_faults(history, run.history(HISTORY_DAYS, hourly_days=0), known)
+        standing = [
+            mark_unconfirmed(fault, history, run.index, run.alert_level)
+            for found in faults.found
+            if (fault := overruled(decided, replace(found, seen=run.newest)))
+        ]
+        standing = [replace(fault, seen=None) for fault in standing]
+        # A voided period has no readings left to find its fault in.
+        faults.checked.update(e.subject for e in known if is_expected(decided, e, run.newest))
+        reviews.append(replace(faults, found=standing))
+        known = [event for event in known if event.ended or event.kind != "fault"] + standing
+    history = without_faults(history, known)
+    faulty = {event.subject for event in known if event.kind == "fault" and not event.ended}
     with run.guard("Episode check"):
         reviews.append(find_episodes(history, run.index, run.alert_level))
     with run.guard("Hotspot check"):
         reviews.append(find_hotspots(history, run.index))
+        reviews[-1].checked.update(faulty)
     _record(run, reviews)
 
 
@@ -51,42 +75,61 @@ def detect_drift(run: Run) -> None:
     if not run.recent.pollutants:
         return
     with run.guard("Drift check"):
-        from airwatch.quality import drift  # Evidently takes seconds to import
-
-        history = run.history(drift.HISTORY_DAYS, hourly_days=drift.SET_ASIDE)
         with run.database.read() as con:
-            known = events.load(con, run.moment, run.moment.as_of - drift.SET_ASIDE * DAY)
-        review = drift.find_drift(without_faults(history, (e for e in known if e.kind == "fault")))
-        _record(run, [review])
-        found, steady = len(review.found), len(review.checked)
+            errors = forecasts.errors(con, run.moment, run.moment.as_of - HISTORY_DAYS * DAY)
+            decided = decisions.load(con, run.moment.as_of - HISTORY_DAYS * DAY)
+        review = find_drift(run.history(HISTORY_DAYS, hourly_days=0), run.troubles(), errors)
+        found = (overruled(decided, replace(event, seen=run.newest)) for event in review.found)
+        standing = [replace(event, seen=None) for event in found if event]
+        review.checked.update({e.subject for e in review.found} - {e.subject for e in standing})
+        saved = _record(run, [replace(review, found=standing)])
+        if not run.preloaded:
+            _keep_evidence(run, [event for event in saved if event.id is None], review)
+        drifting, steady = len(standing), len(review.checked)
         run.say(
             "Drift",
-            f"{found} series drifting, {steady} steady"
-            if found or steady
-            else f"Not checked: it needs {drift.REFERENCE_NEEDS + drift.SET_ASIDE} days of history",
+            f"{drifting} series drifting, {steady} steady"
+            if drifting or steady
+            else "Not checked: it needs three stations and ten weeks, or one station and a year",
         )
 
 
-def _record(run: Run, reviews: list[Review]) -> None:
+def _keep_evidence(run: Run, found: list[Event], review: DriftReview) -> None:
+    """Save Evidently's page for each new finding. They are large, so only the newest stay."""
+    folder = run.reports / "drift"
+    for event in found[:EVIDENCE_KEPT]:
+        folder.mkdir(parents=True, exist_ok=True)
+        page = review.evidence[event.subject].report(
+            f"{event.parameter}, log of observed over expected"
+        )
+        page.save_html(str(run.reports / evidence_page(event)))
+    for old in sorted(folder.glob("*.html"), reverse=True)[EVIDENCE_KEPT:]:
+        old.unlink()
+
+
+def _record(run: Run, reviews: list[Review]) -> list[Event]:
+    saved: list[Event] = []
     as_of, history, newest = run.moment.as_of, run.recent, run.newest
     with run.database.write() as con:
         if events.is_overtaken(con, run.moment):
-            return
+            return saved
         began = runs.reviewed(con, run.moment) or (newest or as_of) - FIRST_REVIEWED
-        run.reviewed = since = max(began, as_of - MOST_REVIEWED)
-        recorded = events.load(con, run.moment, since - MOST_REVIEWED)
+        run.reviewed = since = max(began, as_of - REVISABLE)
+        recorded = events.load(con, run.moment, since - REVISABLE)
         for review in reviews:
             current = [event for event in review.found if _is_current(event, history)]
             changed = reconcile(recorded, replace(review, found=current), as_of, since)
-            events.save(con, changed, run.moment)
+            saved += changed
             if review.kind == "fault" and not run.moment.rehearsal:
                 for fault in changed:
                     events.flag_fault(con, fault, as_of)
+        events.save(con, saved, run.moment)
+    return saved
 
 
 def _is_current(event: Event, history: History) -> bool:
     """An event that was under way when the readings stopped long ago is not under way now."""
-    if event.ended or event.parameter is None:
+    if event.ended or event.kind == "silence" or event.parameter is None:
         return True
     reporting = history.reporting(event.parameter)
     return event.station in reporting if event.station else bool(reporting)

@@ -16,11 +16,10 @@ from airwatch.clock import DAY
 from airwatch.errors import TooLittleHistory
 from airwatch.history import History
 from airwatch.patterns import Clusters, Regimes
-from airwatch.steps.run import Run, log
-from airwatch.store import events, forecasts, history, models
+from airwatch.steps.run import TRAINING_DAYS, Run, log
+from airwatch.store import decisions, events, forecasts, history, models
 from airwatch.store.models import Version
 
-TRAINING_DAYS = 3 * 365
 GROWTH = 1.1  # a tenth more days of history is worth training on again
 RELABELLED_DAYS = 14
 METHODS = {"regimes": "som", "clusters": "k-means, gaussian mixture"}
@@ -48,11 +47,14 @@ class Trainer:
         self.run = run
         self.force = force
         self.actions: Counter[str] = Counter()
-        self.long_history = cache(partial(run.history, TRAINING_DAYS))
+        self.long_history = cache(lambda: run.sound(run.history(TRAINING_DAYS)))
+        self.recent = run.sound(run.recent)
         as_of = run.moment.as_of
         with run.database.read() as con:
             self.stored = models.current(con, run.moment)
             self.days = history.days_with_data(con, as_of, TRAINING_DAYS)
+            # A rehearsal's clock is not the one on which people make decisions.
+            self.decided = None if run.moment.rehearsal else decisions.last_change(con)
             # Drift at one station is the instrument's. Drift everywhere is the air's.
             self.drifted = {
                 event.parameter: event.detected or as_of
@@ -79,7 +81,7 @@ class Trainer:
 
         if stored and model and not reason:
             action, reason, trained, days = "updated", "new days", stored.trained, stored.days
-            model = model.update(run.recent)
+            model = model.update(self.recent)
         else:
             log.info("Training %s, because %s", name, reason)
             action, trained = "trained", run.moment.as_of
@@ -107,7 +109,8 @@ class Trainer:
         reasons = {
             "a retrain was asked for": self.force,
             "the model was old": age >= self.run.config.models.max_age_days * DAY,
-            "its inputs drifted": drifted,
+            "its inputs or its errors drifted": drifted,
+            "readings were voided or cleared": (self.decided or stored.trained) > stored.trained,
             "the history has grown": days > GROWTH * stored.days,
             "the issue hour, the feed's delay or the pollutants changed": not model.suits(
                 self.run.recent
@@ -129,7 +132,8 @@ def refresh_models(run: Run, force: bool = False) -> list[forecast.Forecaster]:
         with run.guard(f"Model {name}"):
             load = forecast.Forecaster.from_state
             forecasters.append(trainer.refresh(name, [parameter], train, load))
-    _label_days(run, trainer)
+    if not run.preloaded:
+        _label_days(run, trainer)
     run.say("Models", *(f"{count} {action}" for action, count in trainer.actions.items()))
     run.notes += [forecaster.note for forecaster in forecasters if forecaster.note]
     run.say("Models", *run.notes)
@@ -139,9 +143,11 @@ def refresh_models(run: Run, force: bool = False) -> list[forecast.Forecaster]:
 def issue_forecasts(run: Run, forecasters: list[forecast.Forecaster]) -> None:
     log.info("Forecasting")
     parts = []
+    # A station keeps its forecast through a fault, from its earlier days and its neighbours.
+    recent = run.sound(run.recent)
     for forecaster in forecasters:
         with run.guard(f"Forecast of {forecaster.parameter} {forecaster.statistic}"):
-            parts.append(forecaster.predict(run.recent))
+            parts.append(forecaster.predict(recent))
     if not any(map(len, parts)):
         run.say("Forecast", "None: no station has recent readings")
         return

@@ -2,9 +2,8 @@
 
 from airwatch.alerts.outlook import outlook
 from airwatch.clock import DAY
-from airwatch.quality.faults import without_faults
 from airwatch.report import today
-from airwatch.report.pages import write_page
+from airwatch.report.pages import evidence_page, write_page
 from airwatch.steps.run import Run, log
 from airwatch.store import batches, events, forecasts, models, outbox, runs, schema
 
@@ -14,7 +13,7 @@ LOOKS_BACK = 14 * DAY
 def write_report(run: Run) -> None:
     log.info("Writing the report")
     moment, history = run.moment, run.recent
-    folder = run.workspace.reports / "rehearsal" if moment.rehearsal else run.workspace.reports
+    folder, sound = run.reports, run.sound(history)
     with run.database.read() as con:
         known = events.load(con, moment, moment.as_of - LOOKS_BACK)
         standing = runs.standing_problems(con, moment, but=run.flow)
@@ -27,7 +26,6 @@ def write_report(run: Run) -> None:
             "credits": schema.credits(con),
         }
     with run.guard("Report"):
-        sound = without_faults(history, (event for event in known if event.kind == "fault"))
         stations = today.stations_now(sound, run.newest, run.index)
         write_page(
             folder / "index.html",
@@ -46,6 +44,11 @@ def write_report(run: Run) -> None:
             events=sorted(
                 known, key=lambda e: (e.ended is not None, -e.level, -e.started.timestamp())
             ),
+            evidence={
+                e.id: evidence_page(e)
+                for e in known
+                if e.kind == "drift" and (folder / evidence_page(e)).exists()
+            },
             notes=run.notes,
             **stored,
         )

@@ -5,15 +5,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 
 from airwatch.alerts.message import Setting
-from airwatch.clock import Moment, local_day, show_time
+from airwatch.clock import DAY, Moment, local_day, show_time
+from airwatch.decisions import maintenance, overruled
 from airwatch.errors import AirwatchError, StoreError
+from airwatch.events import Event
 from airwatch.forecast import RECENT_DAYS
 from airwatch.history import History
-from airwatch.store import history
+from airwatch.quality.faults import without_faults
+from airwatch.store import decisions, events, history
 from airwatch.workspace import Workspace
+
+TRAINING_DAYS = 3 * 365
 
 log = logging.getLogger("airwatch")
 
@@ -36,6 +41,7 @@ class Run:
         self.dry = dry
         self.config = workspace.config
         self.database = workspace.database
+        self.reports = workspace.reports / "rehearsal" if moment.rehearsal else workspace.reports
         self.index = workspace.index(local_day(moment.as_of, self.config.timezone))
         self.alert_level = self.config.alerts.level or self.index.alert_level
         self.lines: dict[str, list[str]] = {}
@@ -43,6 +49,7 @@ class Run:
         self.problems: list[str] = []
         self.unreachable: dict[str, str] = {}  # destination -> its problem
         self.reviewed: datetime | None = None
+        self.preloaded: History | None = None  # a replay's, from which each day takes its own
 
     @cached_property
     def recent(self) -> History:
@@ -71,8 +78,22 @@ class Run:
         return "degraded" if self.problems else "completed"
 
     def history(self, days: int, hourly_days: int | None = None) -> History:
+        if self.preloaded:
+            return self.preloaded.earlier(self.moment.as_of, days, hourly_days)
         with self.database.read() as con:
             return history.load(con, self.moment.as_of, days, hourly_days)
+
+    def troubles(self) -> list[Event]:
+        """Return the recorded faults and drifts of the last years, and periods of maintenance."""
+        since = self.moment.as_of - TRAINING_DAYS * DAY
+        with self.database.read() as con:
+            known = events.load(con, self.moment, since, kinds=["fault", "drift"])
+            decided = decisions.load(con, since)
+        return [*(e for e in map(partial(overruled, decided), known) if e), *maintenance(decided)]
+
+    def sound(self, history: History) -> History:
+        """Return a history less its faults, which stay out of training and of comparisons."""
+        return without_faults(history, self.troubles())
 
     def say(self, topic: str, *lines: str) -> None:
         said = self.lines.setdefault(topic, [])

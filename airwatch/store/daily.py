@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection as Connection
 from airwatch.averages import daily_statistics
 from airwatch.clock import DAY, HOUR, day_start, local_day
 from airwatch.store.schema import timezone
-from airwatch.store.speaking import PRECEDENCE, all_series, hourly_table
+from airwatch.store.speaking import PRECEDENCE, all_series, hourly_table, judged
 
 CELLS = 5_000_000  # hourly values held in memory at once
 
@@ -53,7 +53,7 @@ def _recompute(con: Connection, series: pd.DataFrame, first: date, last: date, z
         WITH reported AS (
             SELECT s.station, s.parameter, timezone($zone, start + INTERVAL 12 HOUR)::DATE AS day,
                 first(value ORDER BY {PRECEDENCE}) AS value, bool_and(low_cost) AS low_cost
-            FROM store.measurements SEMI JOIN touched USING (series)
+            FROM {judged(con)} SEMI JOIN touched USING (series)
             JOIN store.series s USING (series)
             WHERE minutes = 1440 AND flag <> 'invalid'
                 AND start BETWEEN $start - INTERVAL 1 DAY AND $end

@@ -11,14 +11,18 @@ from airwatch.store.schema import records, scalar
 from airwatch.store.speaking import PRECEDENCE
 
 
-def load(con: Connection, moment: Moment, since: datetime) -> list[Event]:
+def load(
+    con: Connection, moment: Moment, since: datetime, kinds: list[str] | None = None
+) -> list[Event]:
     """Return the events known at a moment that were not over and settled before `since`."""
     rows = records(
         con,
         """SELECT * EXCLUDE (rehearsal, updated) FROM store.events
         WHERE rehearsal = $rehearsal AND started <= $as_of
-            AND (ended IS NULL OR ended >= $since OR NOT settled) ORDER BY started, id""",
-        vars(moment) | {"since": since},
+            AND (ended IS NULL OR ended >= $since OR NOT settled)
+            AND coalesce(list_contains($kinds::TEXT[], kind), true)
+        ORDER BY started, id""",
+        vars(moment) | {"since": since, "kinds": kinds},
     )
     return [Event(stations=tuple(row.pop("stations")), **row) for row in rows]
 
@@ -53,14 +57,31 @@ def forget_hindsight(con: Connection, as_of: datetime) -> None:
     con.execute(f"DELETE {hindsight}", [as_of])
 
 
+def forget_rehearsals(con: Connection, start: datetime, end: datetime) -> None:
+    """Drop what earlier rehearsals recorded of a period, before it is lived through again."""
+    forget_hindsight(con, start)
+    for table, time in (
+        ("events", "updated"), ("outbox", "created"), ("forecasts", "issued"),
+        ("models", "created"), ("runs", "as_of"),
+    ):  # fmt: skip
+        query = f"DELETE FROM store.{table} WHERE rehearsal AND {time} BETWEEN ? AND ?"
+        con.execute(query, [start, end])
+
+
 def flag_fault(con: Connection, fault: Event, as_of: datetime) -> None:
     """Mark the hours of a fault suspect, on the instrument that spoke for the station."""
+    if fault.ended:  # it may turn out to have ended before the last run
+        con.execute(
+            """DELETE FROM store.flags WHERE start >= ? AND decided BETWEEN ? AND ? AND series IN (
+                SELECT series FROM store.series WHERE station = ? AND parameter = ?)""",
+            [fault.ended, fault.detected, as_of, fault.station, fault.parameter],
+        )
     con.execute(
         f"""INSERT INTO store.flags SELECT series, start, minutes, 'suspect', $reason, $as_of FROM (
             FROM store.measurements JOIN store.series USING (series)
-            WHERE station = $station AND parameter = $parameter AND minutes = 60
+            WHERE station = $station AND parameter = $parameter
                 AND flag <> 'invalid' AND start >= $started AND start < $ended
-            QUALIFY row_number() OVER (PARTITION BY start ORDER BY {PRECEDENCE}) = 1
+            QUALIFY row_number() OVER (PARTITION BY start, minutes ORDER BY {PRECEDENCE}) = 1
         ) ANTI JOIN store.flags USING (series, start, minutes)""",
         {
             "station": fault.station,

@@ -56,6 +56,7 @@ def _openair(parameters: list[str]) -> str:
             FILTER (parameter = '{name}') AS "{OPENAIR_NAMES.get(name, name)}" """
         for name in parameters
     )
-    return f"""SELECT timezone('UTC', start) AS date, station AS site {columns} FROM readings
+    return f"""SELECT strftime(timezone('UTC', start), '%Y-%m-%dT%H:%M:%SZ') AS date,
+            station AS site {columns} FROM readings
         WHERE flag <> 'invalid' AND {WANTED} AND {DURING.format("start")}
         GROUP BY ALL ORDER BY site, date"""

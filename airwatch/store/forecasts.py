@@ -1,5 +1,7 @@
 """Issued forecasts, and the kind of day each station had."""
 
+from datetime import datetime
+
 import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 
@@ -32,6 +34,19 @@ def latest(con: Connection, moment: Moment) -> pd.DataFrame:
         QUALIFY issued = max(issued) OVER () ORDER BY parameter, statistic, station, lead""",
         vars(moment) | {"zone": timezone(con)},
     ).df()
+
+
+def errors(con: Connection, moment: Moment, since: datetime) -> dict[str, pd.Series]:
+    """Return each pollutant's typical error by day at lead 1, as an absolute log ratio."""
+    table = con.execute(
+        """SELECT parameter, day, median(abs(ln((forecast + 1) / (greatest(mean, 0) + 1)))) AS error
+        FROM store.forecasts JOIN store.daily USING (station, parameter, day)
+        WHERE lead = 1 AND statistic = 'mean' AND rehearsal = $rehearsal AND mean IS NOT NULL
+            AND issued BETWEEN $since AND $as_of
+        GROUP BY ALL""",
+        vars(moment) | {"since": since},
+    ).df()
+    return {name: days.set_index("day")["error"] for name, days in table.groupby("parameter")}
 
 
 def save_regimes(con: Connection, labels: pd.DataFrame, moment: Moment) -> None:

@@ -36,7 +36,7 @@ def load(con: Connection, as_of: datetime, days: int, hourly_days: int | None = 
         if measured.any():
             daily[parameter] = {name: table.loc[:, measured] for name, table in tables.items()}
     stations = places.load(con).set_index("station")
-    return History(as_of, zone, stations, hourly, daily)
+    return History(as_of, zone, stations, hourly, daily, _flagged(con, start, as_of))
 
 
 def newest(con: Connection, as_of: datetime) -> datetime | None:
@@ -59,6 +59,18 @@ def days_with_data(con: Connection, as_of: datetime, days: int) -> dict[str, int
     query = """SELECT parameter, count(DISTINCT day) FROM store.daily
         WHERE mean IS NOT NULL AND day >= ? AND day < ? GROUP BY parameter"""
     return dict(con.execute(query, [today - days * DAY, today]).fetchall())
+
+
+def _flagged(con: Connection, start: datetime, as_of: datetime) -> pd.DataFrame:
+    """An hour that is short of samples is no sign of a fault, nor is one that people ruled on."""
+    return con.execute(
+        """SELECT station, parameter, start, minutes, value, flag, reason
+        FROM store.judged JOIN store.series USING (series)
+        WHERE start >= ? AND start + to_minutes(minutes) <= ? AND flag <> 'ok' AND NOT ruled
+            AND list_contains(?, parameter) AND NOT starts_with(reason, 'Its samples cover')
+        ORDER BY start""",
+        [start, as_of, list(POLLUTANTS)],
+    ).df()
 
 
 def _daily_tables(

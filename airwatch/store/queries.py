@@ -54,6 +54,50 @@ FROM stations LEFT JOIN (
 ) USING (station) ORDER BY station
 """
 
+# Capture is the worst pollutant's, in the year of the newest reading and up to its last whole day.
+VISITS = """
+WITH span AS (
+    SELECT max(day) AS last, date_trunc('year', max(day))::DATE AS first FROM daily
+    WHERE day < current_date AND mean IS NOT NULL
+), capture AS (
+    SELECT station, min(captured) AS captured, arg_min(parameter, captured) AS worst FROM (
+        SELECT station, parameter, sum(least(hours, 24)) / 24 AS captured FROM daily, span
+        WHERE day BETWEEN first AND last
+            AND parameter IN (SELECT parameter FROM store.parameters WHERE unit = 'µg/m³')
+        GROUP BY ALL
+    ) GROUP BY ALL
+), troubles AS (
+    SELECT station, string_agg(kind || ' ' || parameter, ', ' ORDER BY kind, parameter) AS open,
+        sum(CASE kind WHEN 'drift' THEN 1 ELSE 3 END
+            * (1 + least(today() - started::DATE, 30) / 30)) AS need
+    FROM events WHERE ended IS NULL AND kind IN ('fault', 'silence', 'drift')
+        AND rehearsal = (SELECT coalesce(bool_and(rehearsal), false) FROM runs)
+    GROUP BY ALL
+), judged AS (
+    SELECT *, 100 * coalesce(captured, 0) / (last - first + 1) AS share,
+        100 - 100 * (last - first + 1 - coalesce(captured, 0))
+            / dayofyear(make_date(year(last), 12, 31)) AS best
+    FROM stations CROSS JOIN span LEFT JOIN capture USING (station)
+    LEFT JOIN troubles USING (station)
+    WHERE station IN (SELECT station FROM store.series)
+)
+SELECT station, open, round(share, 1) AS capture, worst, $target AS target,
+    CASE WHEN best < $target THEN 'out of reach' WHEN share < $target THEN 'behind'
+        ELSE 'on track' END AS year, muted_until
+FROM judged LEFT JOIN (
+    SELECT station, max(ended) AS muted_until FROM decisions
+    WHERE action = 'mute' AND undone IS NULL AND now() BETWEEN started AND ended GROUP BY ALL
+) USING (station) ORDER BY muted_until IS NOT NULL,
+    coalesce(need, 0) + greatest($target - share, 0) / 50 DESC, share, station
+"""
+
+DECISIONS = "SELECT * REPLACE (undone IS NOT NULL AS undone) FROM decisions ORDER BY id"
+
+REPLAYED = """
+SELECT created, rule, change, subject, body FROM alerts
+WHERE rehearsal AND created >= $start AND created < $end GROUP BY ALL ORDER BY min(id)
+"""
+
 BATCHES = "SELECT * REPLACE (undone IS NOT NULL AS undone) FROM batches ORDER BY batch"
 
 CHANGES = """

@@ -11,8 +11,15 @@ import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 
 from airwatch.averages import hour_grid
+from airwatch.store.schema import scalar
 
 PRECEDENCE = "modelled, low_cost, instrument"
+
+
+def judged(con: Connection) -> str:
+    """Return the relation with people's rulings on readings, sparing the join if there are none."""
+    ruled = scalar(con, "SELECT count(*) FROM store.decisions WHERE action <> 'mute'")
+    return "store.judged" if ruled else "store.measurements"
 
 
 def all_series(con: Connection) -> pd.DataFrame:
@@ -28,9 +35,9 @@ def hourly_table(
     hours = hour_grid(start, end)
     con.register("wanted", pd.DataFrame({"series": series["series"], "slot": range(len(series))}))
     found = con.execute(
-        """SELECT ((epoch_us(start) - epoch_us($start)) // 3600000000)::INTEGER AS hour,
+        f"""SELECT ((epoch_us(start) - epoch_us($start)) // 3600000000)::INTEGER AS hour,
             slot::INTEGER AS slot, value
-        FROM store.measurements JOIN wanted USING (series)
+        FROM {judged(con)} JOIN wanted USING (series)
         WHERE start >= $start AND start <= $last AND minutes = 60 AND flag <> 'invalid'""",
         {"start": start, "last": start + pd.Timedelta(hours=len(hours) - 1).to_pytimedelta()},
     ).fetchnumpy()

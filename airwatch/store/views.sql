@@ -1,12 +1,36 @@
 -- What users query. Run again after every migration.
 
+-- The decisions in force, cut into periods that do not overlap, so that a join adds no row.
+CREATE OR REPLACE VIEW store.rulings AS
+WITH ruled AS (
+    SELECT s.series, d.* FROM store.decisions d JOIN store.series s ON d.station = s.station
+        AND s.parameter = coalesce(d.parameter, s.parameter)
+        AND s.instrument = coalesce(d.instrument, s.instrument)
+    WHERE d.undone IS NULL AND d.action <> 'mute'
+), pieces AS (
+    SELECT series, edge AS first, lead(edge) OVER (PARTITION BY series ORDER BY edge) AS after
+    FROM (SELECT DISTINCT series, unnest([started, ended]) AS edge FROM ruled)
+)
+SELECT p.series, p.first, p.after, arg_max(if(action = 'void', 'invalid', 'ok'), id) AS flag,
+    arg_max(if(action = 'void', 'Voided', 'Cleared') || ' by ' || made_by || ': ' || reason, id)
+        AS reason
+FROM pieces p JOIN ruled r ON p.series = r.series AND r.started <= p.first AND r.ended >= p.after
+GROUP BY ALL;
+
+-- Readings with their flags from validation and from people. A ruling holds those that start in it.
+CREATE OR REPLACE VIEW store.judged AS
+SELECT m.* REPLACE (coalesce(r.flag, m.flag::VARCHAR) AS flag, coalesce(r.reason, m.reason) AS reason),
+    r.flag IS NOT NULL AS ruled
+FROM store.measurements m
+LEFT JOIN store.rulings r ON m.series = r.series AND m.start >= r.first AND m.start < r.after;
+
 CREATE OR REPLACE VIEW readings AS
 SELECT s.station, s.instrument, s.parameter, m.start, m.minutes, m.samples, m.value, p.unit,
     coalesce(m.raw_value, m.value) AS raw_value, coalesce(m.raw_unit, p.unit) AS raw_unit,
     CASE WHEN m.ratified THEN 'ratified' ELSE 'provisional' END AS stage,
-    CASE WHEN m.flag = 'invalid' THEN 'invalid' ELSE coalesce(f.flag, m.flag::VARCHAR) END AS flag,
+    CASE WHEN m.ruled OR m.flag = 'invalid' THEN m.flag ELSE coalesce(f.flag, m.flag) END AS flag,
     coalesce(m.reason, f.reason) AS reason, s.low_cost, s.modelled, m.batch, b.arrived, b.credit
-FROM store.measurements m
+FROM store.judged m
 JOIN store.series s USING (series)
 JOIN store.parameters p USING (parameter)
 JOIN store.batches b USING (batch)
@@ -46,6 +70,7 @@ LEFT JOIN (
 
 CREATE OR REPLACE VIEW weather_forecasts AS FROM store.weather_forecasts;
 CREATE OR REPLACE VIEW stations AS FROM store.stations;
+CREATE OR REPLACE VIEW decisions AS FROM store.decisions;
 CREATE OR REPLACE VIEW batches AS FROM store.batches;
 CREATE OR REPLACE VIEW daily AS FROM store.daily;
 CREATE OR REPLACE VIEW forecasts AS FROM store.forecasts;
@@ -57,7 +82,8 @@ CREATE OR REPLACE VIEW quarantine AS
 SELECT source, "row", reason, line, batch FROM store.quarantine;
 
 CREATE OR REPLACE VIEW events AS
-SELECT kind, station, parameter, started, ended, detail, level, stations, detected, id, rehearsal
+SELECT kind, station, parameter, started, ended, detail, level, stations, cause, detected,
+    retracted, id, rehearsal
 FROM store.events;
 
 CREATE OR REPLACE VIEW alerts AS

@@ -4,7 +4,7 @@ import pytest
 from scipy.signal import lfilter
 from scipy.stats import wasserstein_distance
 
-from airwatch.quality.drift import drift_ratio, find_drift, window_scores
+from airwatch.quality.drift import compare, find_drift, window_scores
 from tests.support import simulated
 
 
@@ -12,6 +12,10 @@ def daily_means_of_ar1(seed):
     """Hourly AR(1) with phi 0.95 and unit variance, on which Evidently's default always fires."""
     noise = np.random.default_rng(seed).normal(0, np.sqrt(1 - 0.95**2), 24 * 400)
     return pd.Series(lfilter([1], [1, -0.95], noise).reshape(-1, 24).mean(axis=1))
+
+
+def drift_ratio(series):
+    return compare(series.to_numpy(), set_aside=28).ratio()
 
 
 def test_window_scores_are_normed_wasserstein_distances():
@@ -46,3 +50,13 @@ def test_a_whole_network_that_leaves_its_season_is_one_event():
     [event] = find_drift(history).found
     assert (event.station, event.parameter) == (None, "so2")
     assert (history.as_of - event.started).days == 28
+
+
+def test_forecasts_that_have_got_worse_are_drift():
+    history = simulated(days=200)
+    days = history.daily["o3"]["mean"].index
+    errors = pd.Series(np.random.default_rng(0).uniform(0.05, 0.2, len(days)), days)
+    assert not find_drift(history, errors={"o3": errors}).found
+    errors.iloc[-28:] += 0.4
+    [event] = find_drift(history, errors={"o3": errors}).found
+    assert (event.station, event.parameter, event.cause) == (None, "o3", "error")

@@ -1,13 +1,19 @@
 import numpy as np
 import pandas as pd
+import pytest
 
 from airwatch.clock import DAY, HOUR
-from airwatch.quality.faults import find_faults, without_faults
+from airwatch.quality import faults
+from airwatch.quality.faults import without_faults
 from airwatch.quality.silence import find_silence
 from tests.support import history_of, simulated
 
 VARYING = np.random.default_rng(0).gamma(4, 5, 200).round(1).tolist()
 START = pd.Timestamp("2025-01-01T00:00Z")
+
+
+def find_faults(history, known=()):
+    return faults.find_faults(history, history, known)
 
 
 def test_a_flat_line_is_one_event_with_its_start_and_end():
@@ -41,3 +47,50 @@ def test_a_silent_feed_is_one_event_and_not_one_a_station():
     history = history_of(A=VARYING + [None] * 48, B=VARYING + [None] * 48)
     [event] = find_silence(history, history.as_of - 2 * DAY, 6, 36).found
     assert event.station is None
+
+
+def causes(history):
+    return [(fault.station, fault.parameter, fault.cause) for fault in find_faults(history).found]
+
+
+@pytest.mark.parametrize("factor", [1000, 0.001])
+def test_a_slipped_unit_is_found_at_a_lone_station(factor):
+    history = history_of(A=VARYING + [value * factor for value in VARYING[:5]])
+    [fault] = find_faults(history).found
+    assert (fault.cause, fault.started, fault.ended) == ("unit", START + 200 * HOUR, None)
+
+
+def test_a_plume_at_a_lone_station_is_no_fault():
+    assert not causes(history_of(A=[*VARYING, 90, 600, 1847, 1500, 1320, 800, 310, 70, *VARYING]))
+
+
+def test_a_spike_is_a_fault_unless_a_neighbour_has_it_too():
+    spiked = [*VARYING[:100], 900, *VARYING[101:]]
+    assert causes(history_of(A=spiked, B=VARYING)) == [("A", "pm25", "spike")]
+    assert not causes(history_of(A=spiked, B=spiked))
+
+
+def test_pm25_well_above_pm10_blames_the_one_that_left_its_neighbours():
+    history = simulated(days=10)
+    history.hourly["pm25"].iloc[-30:, 3] += 70
+    assert causes(history) == [("sim-04", "pm25", "inverted")]
+
+
+@pytest.mark.parametrize("gain", [1.6, 0.6])
+def test_a_step_in_gain_opens_one_fault_which_ends_when_it_does(gain):
+    history = simulated(days=200)
+    history.daily["no2"]["mean"].iloc[-25:-5, 3] *= gain
+    [fault] = find_faults(history.earlier(history.as_of - 20 * DAY, 200)).found
+    assert (fault.station, fault.cause, fault.ended) == ("sim-04", "step", None)
+    assert (history.as_of - fault.started).days == 25
+    [lasting] = find_faults(history.earlier(history.as_of - 6 * DAY, 200), [fault]).found
+    assert (lasting.started, lasting.ended) == (fault.started, None)
+    [over] = find_faults(history, [fault]).found
+    assert (history.as_of - over.ended).days == 5
+
+
+def test_one_pollutant_that_stops_everywhere_is_one_silence():
+    history = simulated(days=10)
+    history.hourly["pm25"].iloc[-40:] = np.nan
+    lasting = [e.subject for e in find_silence(history, history.as_of, 24, 36).found if not e.ended]
+    assert lasting == [(None, "pm25")]

@@ -69,7 +69,7 @@ def test_drift_retrains_only_the_models_it_touches(trained):
     with trained.database.write() as con:
         events.save(con, [Event("drift", None, "pm25", NOON, None, "", **found)], run.moment)
     run_models(trained, NOON + DAY)
-    assert latest(trained)["reason"] == "its inputs drifted"
+    assert latest(trained)["reason"] == "its inputs or its errors drifted"
     assert latest(trained, "forecast co mean")["action"] == "updated"
 
 

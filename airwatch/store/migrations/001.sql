@@ -92,6 +92,21 @@ CREATE TABLE store.flags (
     decided TIMESTAMPTZ NOT NULL
 );
 
+-- What people decided: `action` is void, clear or mute. The latest of void and clear rules.
+CREATE TABLE store.decisions (
+    id INTEGER NOT NULL,
+    action VARCHAR NOT NULL,
+    station VARCHAR NOT NULL,
+    parameter VARCHAR,
+    instrument VARCHAR,
+    started TIMESTAMPTZ NOT NULL,
+    ended TIMESTAMPTZ NOT NULL,
+    made_by VARCHAR NOT NULL,
+    reason VARCHAR NOT NULL,
+    made TIMESTAMPTZ NOT NULL,
+    undone TIMESTAMPTZ
+);
+
 CREATE TABLE store.quarantine (
     source VARCHAR NOT NULL,
     line BIGINT,
@@ -169,6 +184,8 @@ CREATE TABLE store.events (
     detail VARCHAR NOT NULL,
     level SMALLINT NOT NULL,
     stations VARCHAR[] NOT NULL,
+    cause VARCHAR NOT NULL,
+    retracted BOOLEAN NOT NULL,
     detected TIMESTAMPTZ NOT NULL,
     seen TIMESTAMPTZ NOT NULL,
     updated TIMESTAMPTZ NOT NULL,

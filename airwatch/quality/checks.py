@@ -1,0 +1,174 @@
+"""Fault checks on a series' own readings. Each yields events, and leaves the values alone.
+
+A table is hours by stations, or days by stations for those that report only days.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+
+from airwatch.clock import DAY
+from airwatch.events import Event
+from airwatch.history import History
+from airwatch.parameters import label
+from airwatch.spatial.neighbours import among, nearest
+from airwatch.spells import instant, spells
+
+FLAT_HOURS, FLAT_DAYS = 8, 5
+LONGEST_GAP = 2  # rows; the same value on both sides of an outage is no flat line
+BY_CHANCE = 1e-7
+SLIP_JUMP = 200  # times, from one reading to the next; no plume arrives so fast
+SLIPPED_HIGH = 1500  # µg/m³
+SPIKE = 5  # times the hours on either side
+INVERTED_HOURS = 18
+
+
+@dataclass(frozen=True)
+class Series:
+    """One pollutant's table, and the median of each station's neighbours."""
+
+    parameter: str
+    table: pd.DataFrame
+    nearby: pd.DataFrame
+    timezone: str
+
+    @classmethod
+    def of(cls, history: History, parameter: str, table: pd.DataFrame) -> "Series":
+        nearby = among(table, nearest(table, history.stations), lower=True)
+        return cls(parameter, table, nearby, history.timezone)
+
+    @property
+    def rows(self) -> str:
+        return "days" if self.table.index.tz is None else "hours"
+
+    def fault(self, cause: str, column: int, first: int, after: int, evidence: str) -> Event:
+        """Return a fault over some rows. It is under way until a later reading says otherwise."""
+        station, index = self.table.columns[column], self.table.index
+        over = self.table.iloc[after:, column].notna().any()
+        return Event(
+            kind="fault",
+            station=station,
+            parameter=self.parameter,
+            started=instant(index, first, self.timezone),
+            ended=instant(index, after, self.timezone) if over else None,
+            detail=f"{label(self.parameter)} at {station} {evidence}",
+            stations=(station,),
+            cause=cause,
+        )
+
+
+def flat_lines(series: Series) -> Iterator[Event]:
+    values, needed = series.table.to_numpy(), FLAT_HOURS if series.rows == "hours" else FLAT_DAYS
+    bridged = series.table.ffill(limit=LONGEST_GAP).to_numpy()
+    for column, first, last in spells(bridged[1:] == bridged[:-1], needed - 1):
+        rows = first + np.flatnonzero(np.isfinite(values[first : last + 1, column]))
+        if len(rows) >= needed and _chance(values, column, rows) <= BY_CHANCE:
+            evidence = (
+                f"read exactly {values[first, column]:g} µg/m³ for {len(rows)} {series.rows}, "
+                "so the instrument looks stuck."
+            )
+            yield series.fault("stuck", column, first, int(rows[-1]) + 1, evidence)
+
+
+def _chance(values: np.ndarray, column: int, rows: np.ndarray) -> float:
+    """Return the probability of so long a run, from how often this value repeats elsewhere.
+
+    A coarse instrument at its detection limit repeats itself for days, and is not stuck.
+    """
+    seen = values == values[rows[0], column]
+    seen[rows, column] = False
+    own = np.delete(values[:, column], rows)
+    usual = ((np.diff(own) == 0).sum() + 1) / (np.isfinite(own).sum() + 5)
+    again = seen[1:] & seen[:-1]
+    # A rare value says little, so the series' overall rate counts for five observations.
+    rates = [
+        (again[:, c].sum() + 5 * usual) / (seen[:, c].sum() + 5) for c in (column, slice(None))
+    ]
+    return float(max(rates) ** (len(rows) - 1))
+
+
+def slipped_units(series: Series) -> Iterator[Event]:
+    """Find readings that jump by about a thousand times, as between mg/m³ and µg/m³."""
+    table = series.table.where(series.table > 0)
+    level = table.iloc[: max(7, len(table) // 4)].median().fillna(table.median())
+    ratio = table / series.nearby.where(series.nearby > 0).fillna(level)
+    values, ratios, bridged = table.to_numpy(), ratio.to_numpy(), ratio.ffill().to_numpy()
+    for high, off in ((True, bridged > 30), (False, bridged < 1 / 30)):
+        for column, first, after in spells(off, 3 if series.rows == "hours" else 1):
+            during, before = values[first:after, column], values[:first, column]
+            before = before[np.isfinite(before)][-1:]
+            typical, times = np.nanmedian(during), np.nanmedian(ratios[first:after, column])
+            jump = during[0] / before[0] if len(before) else times / 2
+            if (jump >= SLIP_JUMP and typical >= SLIPPED_HIGH) if high else jump <= 1 / SLIP_JUMP:
+                evidence = (
+                    f"read about {typical:.4g} µg/m³, a thousand times too "
+                    f"{'high' if high else 'low'} at a stroke, so its unit seems to have slipped."
+                )
+                yield series.fault("unit", column, first, after, evidence)
+
+
+def spikes(series: Series, others: list[pd.DataFrame]) -> Iterator[Event]:
+    """Find single hours that neither the next, the neighbours nor other pollutants bear out."""
+    table = series.table
+    values, sides = table.to_numpy(), np.maximum(table.shift(), table.shift(-1)).to_numpy()
+    floor = 3 * np.maximum(table.quantile(0.98).to_numpy(), 10)
+    alone = (values > SPIKE * sides) & (values > floor) & ~(series.nearby.to_numpy() > values / 3)
+    for row, column in zip(*np.nonzero(alone), strict=True):
+        station = table.columns[column]
+        around = [other[station].iloc[row - 1 : row + 2] for other in others if station in other]
+        if not any(hours.iloc[1] > 2 * hours.iloc[[0, 2]].max() + 5 for hours in around):
+            evidence = (
+                f"read {values[row, column]:.0f} µg/m³ for one hour, between hours of at most "
+                f"{sides[row, column]:.0f}, and nothing else rose with it."
+            )
+            yield series.fault("spike", int(column), int(row), int(row) + 1, evidence)
+
+
+def inverted_particles(fine: Series, coarse: Series) -> Iterator[Event]:
+    """PM2.5 is a part of PM10. Blame whichever of the two is further from what is expected."""
+    shared = fine.table.columns.intersection(coarse.table.columns)
+    pm25, pm10 = fine.table[shared], coarse.table[shared]
+    inverted = (pm25 > 1.5 * pm10 + 15).to_numpy()
+    lasting = pd.DataFrame(inverted).rolling(12, min_periods=1).max()
+    for column, first, after in spells(lasting, INVERTED_HOURS):
+        rows = first + np.flatnonzero(inverted[first:after, column])
+        if len(rows) >= INVERTED_HOURS:
+            station = shared[column]
+            blamed = max((coarse, fine), key=lambda series: _strangeness(series, station, rows))
+            evidence = (
+                f"cannot be right: PM2.5 averaged {pm25[station].iloc[rows].mean():.0f} µg/m³ and "
+                f"PM10 only {pm10[station].iloc[rows].mean():.0f} over {len(rows)} hours."
+            )
+            end = len(pm25) if after == len(pm25) else int(rows[-1]) + 1
+            yield blamed.fault(
+                "inverted", blamed.table.columns.get_loc(station), first, end, evidence
+            )
+
+
+def _strangeness(series: Series, station: str, rows: np.ndarray) -> float:
+    own = series.table[station]
+    expected = series.nearby[station].iloc[rows].fillna(own.median()).mean()
+    return float(abs(np.log1p(max(own.iloc[rows].mean(), 0)) - np.log1p(max(expected, 0))))
+
+
+def flagged_on_arrival(history: History) -> Iterator[Event]:
+    """Make one event of a series' impossible or doubted readings that lie within a day."""
+    for (station, parameter), rows in history.flagged.groupby(["station", "parameter"]):
+        for _, spell in rows.groupby((rows["start"].diff() > DAY).cumsum()):
+            worst, last = spell.loc[spell["value"].abs().idxmax()], spell.iloc[-1]
+            end = last["start"].to_pydatetime() + timedelta(minutes=int(last["minutes"]))
+            verdict = "cannot be right" if worst["flag"] == "invalid" else "is in doubt"
+            yield Event(
+                kind="fault",
+                station=station,
+                parameter=parameter,
+                started=spell["start"].iloc[0].to_pydatetime(),
+                ended=end if history.has_value_after(station, parameter, end) else None,
+                detail=f"{label(parameter)} at {station} {verdict} in {len(spell)} of its "
+                f"readings, such as {worst['value']:.6g} µg/m³: {worst['reason'].rstrip('.')}.",
+                stations=(station,),
+                cause=worst["flag"],
+            )

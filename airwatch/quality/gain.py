@@ -1,0 +1,82 @@
+"""Steps in an instrument's gain or offset."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from airwatch.quality.departures import Array, Departures
+
+LENGTHS = (3, 4, 5, 6, 7, 10, 14)  # days since the step
+LONE_LENGTH = 10  # without neighbours, a shorter one may be a plume
+BASELINE_DAYS = 28
+STANDS_OUT = 3.2  # standard deviations of the same statistic in the series' past
+SMALLEST = 0.22  # on the log scale, about a quarter
+SCATTER = 2.5  # times the usual; a plume comes and goes, and a gain holds
+
+
+def find_steps(series: Departures, sound: pd.DataFrame) -> Iterator[tuple[str, int, float]]:
+    """Yield the station, the days since its step, and the step's size on the log scale.
+
+    `sound` says which days were free of known faults.
+    """
+    unexplained = series.unexplained.where(sound).to_numpy()
+    if not np.isfinite(unexplained).any():
+        return
+    plain = series.plain.where(sound).to_numpy()
+    daily_spread = _spread(unexplained[:-14])
+    best = np.zeros((3, unexplained.shape[1]))
+    for days in LENGTHS:
+        if days < LONE_LENGTH and not series.has_neighbours:
+            continue
+        steps = _steps(unexplained, days)
+        size, plain_size = steps[-1], _steps(plain[-days - BASELINE_DAYS :], days)[-1]
+        score = np.abs(size) / np.maximum(_spread(steps[:-14]), 0.02)
+        recent = pd.DataFrame(unexplained[-days:])
+        each_day = (recent - (recent.mean() - size)) / size
+        holds = (
+            (np.abs(size) >= SMALLEST)
+            & (plain_size / size >= 0.5)
+            & ((each_day > 0.4).sum() >= 0.8 * each_day.count())
+            & (recent.std() <= SCATTER * np.maximum(daily_spread, 0.05))
+        )
+        better = holds & (score >= STANDS_OUT) & (score > best[0])
+        best[:, better] = np.stack([score, np.full_like(score, days), size])[:, better]
+    for column in np.flatnonzero(best[0]):
+        yield series.logs.columns[column], int(best[1, column]), best[2, column]
+
+
+def _steps(values: Array, days: int) -> Array:
+    """Return, for each day, the mean of the last `days` less that of the four weeks before."""
+    filled = np.clip(np.nan_to_num(values), -1, 1)
+    padding = np.zeros((days + BASELINE_DAYS, values.shape[1]))
+    total, count = (np.vstack([padding, a]).cumsum(axis=0) for a in (filled, np.isfinite(values)))
+
+    def mean(end: int, length: int, needed: float) -> Array:
+        rows = np.arange(len(values)) + len(padding) - end
+        n = count[rows] - count[rows - length]
+        return np.where(
+            n >= needed, (total[rows] - total[rows - length]) / np.maximum(n, 1), np.nan
+        )
+
+    return mean(0, days, max(3, 0.6 * days)) - mean(days, BASELINE_DAYS, 7)
+
+
+def _spread(values: Array) -> Array:
+    """Return each column's standard deviation from a high percentile, which old faults spare."""
+    ordered = np.sort(np.abs(values), axis=0)
+    count = np.isfinite(ordered).sum(axis=0)
+    high = np.take_along_axis(ordered, (0.85 * count).astype(int)[None].clip(0, len(values) - 1), 0)
+    return np.where(count >= 14, high[0] / 1.44, np.nan)
+
+
+def has_returned(unexplained: pd.Series, sound: pd.Series, onset: int) -> int | None:
+    """Return the row from which a series is back at its level before `onset`, if it is."""
+    before = unexplained.where(sound).iloc[:onset].dropna().iloc[-BASELINE_DAYS:].mean()
+    since = (unexplained.iloc[onset:] - before).reset_index(drop=True).dropna()
+    if len(since) < 6:
+        return None
+    share = since / since.iloc[:3].mean()
+    if not (share.iloc[-3:].mean() < 0.35 or since.iloc[-7:].abs().mean() < 0.1):
+        return None
+    return onset + int((0.5 - share)[::-1].cumsum().iloc[:-1].idxmax())
