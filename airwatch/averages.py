@@ -5,7 +5,7 @@ from datetime import datetime
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 CAPTURE = 0.75  # 18 of 24 hours, 6 of 8
 HOURS_A_DAY_NEEDS = 18
@@ -25,6 +25,20 @@ def local_days(hours: pd.DatetimeIndex, timezone: str) -> pd.DatetimeIndex:
 def running_mean(hourly: pd.DataFrame, hours: int) -> pd.DataFrame:
     """Return the mean of each hour and those before it, where 75 % of them have a value."""
     return hourly.rolling(hours, min_periods=math.ceil(CAPTURE * hours)).mean()
+
+
+def quantile(values: ArrayLike, share: float = 0.5, *, lower: bool = False) -> NDArray[np.float64]:
+    """Return a quantile down the first axis, skipping NaN. Numpy's loops over the columns.
+
+    Between two values it is their mean, or with `lower`, the smaller.
+    """
+    ordered = np.sort(np.asarray(values, float), axis=0)  # NaN sorts last
+    if not len(ordered):
+        return np.full(ordered.shape[1:], np.nan)
+    position = share * np.maximum(np.isfinite(ordered).sum(axis=0, keepdims=True) - 1, 0)
+    below = np.take_along_axis(ordered, np.floor(position).astype(int), 0)
+    above = below if lower else np.take_along_axis(ordered, np.ceil(position).astype(int), 0)
+    return np.asarray((below + above)[0] / 2)
 
 
 def daily_statistics(

@@ -69,7 +69,10 @@ class History:
         lately = (
             flagged["station"][flagged["start"] >= self.as_of - 3 * DAY] if len(flagged) else ()
         )
-        return {*lately, *(name for t in tables for name in t.columns[t.notna().any()])}
+        return {
+            *lately,
+            *(name for t in tables for name in t.columns[np.isfinite(t.to_numpy()).any(axis=0)]),
+        }
 
     def table_of(self, station: str, parameter: str) -> pd.DataFrame | None:
         """Return the finest table that holds a series."""
@@ -137,7 +140,8 @@ class History:
                     hourly[name] = table if by_hour.all() else table.loc[:, by_hour]
                     measured |= tables["mean"].columns.isin(hourly[name].columns)
             if measured.any():
-                daily[name] = {statistic: t.iloc[rows, measured] for statistic, t in tables.items()}
+                columns = slice(None) if measured.all() else measured
+                daily[name] = {statistic: t.iloc[rows, columns] for statistic, t in tables.items()}
         flagged = self.flagged
         if len(flagged):
             ends = flagged["start"] + pd.to_timedelta(flagged["minutes"], "min")

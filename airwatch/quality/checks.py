@@ -6,10 +6,12 @@ A table is hours by stations, or days by stations for those that report only day
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
+from airwatch.averages import quantile
 from airwatch.clock import DAY
 from airwatch.events import Event
 from airwatch.history import History
@@ -63,9 +65,13 @@ class Series:
 def flat_lines(series: Series) -> Iterator[Event]:
     values, needed = series.table.to_numpy(), FLAT_HOURS if series.rows == "hours" else FLAT_DAYS
     bridged = series.table.ffill(limit=LONGEST_GAP).to_numpy()
+    tally = cache(partial(_tally, values))
     for column, first, last in spells(bridged[1:] == bridged[:-1], needed - 1):
         rows = first + np.flatnonzero(np.isfinite(values[first : last + 1, column]))
-        if len(rows) >= needed and _chance(values, column, rows) <= BY_CHANCE:
+        if (
+            len(rows) >= needed
+            and _chance(values, column, rows, tally(values[rows[0], column])) <= BY_CHANCE
+        ):
             evidence = (
                 f"read exactly {values[first, column]:g} µg/m³ for {len(rows)} {series.rows}, "
                 "so the instrument looks stuck."
@@ -73,29 +79,32 @@ def flat_lines(series: Series) -> Iterator[Event]:
             yield series.fault("stuck", column, first, int(rows[-1]) + 1, evidence)
 
 
-def _chance(values: np.ndarray, column: int, rows: np.ndarray) -> float:
-    """Return the probability of so long a run, from how often this value repeats elsewhere.
+def _tally(values: np.ndarray, value: float) -> np.ndarray:
+    """Return how often each station read a value, and how often it then read it again."""
+    seen = values == value
+    return np.stack([seen.sum(axis=0), (seen[1:] & seen[:-1]).sum(axis=0)])
+
+
+def _chance(values: np.ndarray, column: int, rows: np.ndarray, tally: np.ndarray) -> float:
+    """Return the probability of so long a run, from how often this value repeats outside it.
 
     A coarse instrument at its detection limit repeats itself for days, and is not stuck.
     """
-    seen = values == values[rows[0], column]
-    seen[rows, column] = False
-    own = np.delete(values[:, column], rows)
-    usual = ((np.diff(own) == 0).sum() + 1) / (np.isfinite(own).sum() + 5)
-    again = seen[1:] & seen[:-1]
+    own = values[:, column]
+    in_run = np.array([len(rows), (np.diff(rows) == 1).sum()])
+    usual = ((own[1:] == own[:-1]).sum() - in_run[1] + 1) / (np.isfinite(own).sum() - in_run[0] + 5)
     # A rare value says little, so the series' overall rate counts for five observations.
-    rates = [
-        (again[:, c].sum() + 5 * usual) / (seen[:, c].sum() + 5) for c in (column, slice(None))
-    ]
-    return float(max(rates) ** (len(rows) - 1))
+    counts = tally[:, column] - in_run, tally.sum(axis=1) - in_run
+    return float(max((again + 5 * usual) / (seen + 5) for seen, again in counts) ** (len(rows) - 1))
 
 
 def slipped_units(series: Series) -> Iterator[Event]:
     """Find readings that jump by about a thousand times, as between mg/m³ and µg/m³."""
-    table = series.table.where(series.table > 0)
-    level = table.iloc[: max(7, len(table) // 4)].median().fillna(table.median())
-    ratio = table / series.nearby.where(series.nearby > 0).fillna(level)
-    values, ratios, bridged = table.to_numpy(), ratio.to_numpy(), ratio.ffill().to_numpy()
+    values = np.where(series.table.to_numpy() > 0, series.table, np.nan)
+    early = quantile(values[: max(7, len(values) // 4)])
+    own = np.where(np.isfinite(early), early, quantile(values))
+    ratios = values / np.where(series.nearby.to_numpy() > 0, series.nearby, own)
+    bridged = pd.DataFrame(ratios).ffill().to_numpy()
     for high, off in ((True, bridged > 30), (False, bridged < 1 / 30)):
         for column, first, after in spells(off, 3 if series.rows == "hours" else 1):
             during, before = values[first:after, column], values[:first, column]
@@ -114,7 +123,7 @@ def spikes(series: Series, others: list[pd.DataFrame]) -> Iterator[Event]:
     """Find single hours that neither the next, the neighbours nor other pollutants bear out."""
     table = series.table
     values, sides = table.to_numpy(), np.maximum(table.shift(), table.shift(-1)).to_numpy()
-    floor = 3 * np.maximum(table.quantile(0.98).to_numpy(), 10)
+    floor = 3 * np.maximum(quantile(values, 0.98), 10)
     alone = (values > SPIKE * sides) & (values > floor) & ~(series.nearby.to_numpy() > values / 3)
     for row, column in zip(*np.nonzero(alone), strict=True):
         station = table.columns[column]

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from airwatch.averages import quantile
 from airwatch.history import History
 from airwatch.spatial.neighbours import among, nearest, on_log_scale
 
@@ -60,7 +61,7 @@ def departures(history: History, sound: History) -> dict[str, Departures]:
     for parameter in history.pollutants:
         logs, offset = on_log_scale(history.daily[parameter]["mean"], 0.2)
         trusted = logs.where(sound.daily[parameter]["mean"].notna())
-        usual = trusted.iloc[fitted].median()
+        usual = quantile(trusted.iloc[fitted])
         neighbours = nearest(trusted, history.stations)
         regional = among(trusted - usual, neighbours)
         if logs.shape[1] < STATIONS_NEEDED:

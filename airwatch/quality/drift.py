@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.stats import wasserstein_distance
 
+from airwatch.averages import quantile
 from airwatch.events import Event, Review, Subject
 from airwatch.history import History
 from airwatch.parameters import label
@@ -126,7 +127,7 @@ def find_drift(
             if not (under_way and under_way.kind == "fault"):
                 _check_station(review, series, (station, parameter), past, under_way)
         trusted = series.logs.where(sound.daily[parameter]["mean"].notna())
-        level = _out_of_season((trusted - trusted.median()).median(axis=1))
+        level = _out_of_season(pd.Series(quantile((trusted - quantile(trusted)).T), trusted.index))
         error = (errors or {}).get(parameter, pd.Series(dtype=float)).reindex(level.index)
         _check_network(review, parameter, {"inputs": level, "error": error}, past)
     return review
@@ -150,10 +151,14 @@ def _check_station(
     comparison = compare(unexplained.to_numpy(), set_aside)
     if comparison is None:
         return
-    ratio = comparison.ratio(confirm=not under_way)
+    ratio = comparison.ratio(confirm=False)
     if ratio >= 1:
         plain = compare(series.plain[station].to_numpy()[-len(unexplained) :], set_aside)
-        if plain and plain.shift / comparison.shift >= 0.5:
+        if (
+            plain
+            and plain.shift / comparison.shift >= 0.5
+            and (under_way or comparison.ratio() >= 1)
+        ):
             seen, expected = series.in_units(station, WINDOW, comparison.shift)
             detail = (
                 f"{label(parameter)} at {station} has drifted {_direction(comparison)} against its "

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from airwatch.averages import quantile
 from airwatch.quality.departures import Array, Departures
 
 LENGTHS = (3, 4, 5, 6, 7, 10, 14)  # days since the step
@@ -20,10 +21,10 @@ def find_steps(series: Departures, sound: pd.DataFrame) -> Iterator[tuple[str, i
 
     `sound` says which days were free of known faults.
     """
-    unexplained = series.unexplained.where(sound).to_numpy()
+    unexplained = np.where(sound, series.unexplained, np.nan)
     if not np.isfinite(unexplained).any():
         return
-    plain = series.plain.where(sound).to_numpy()
+    plain = np.where(sound, series.plain, np.nan)
     daily_spread = _spread(unexplained[:-14])
     best = np.zeros((3, unexplained.shape[1]))
     for days in LENGTHS:
@@ -32,15 +33,17 @@ def find_steps(series: Departures, sound: pd.DataFrame) -> Iterator[tuple[str, i
         steps = _steps(unexplained, days)
         size, plain_size = steps[-1], _steps(plain[-days - BASELINE_DAYS :], days)[-1]
         score = np.abs(size) / np.maximum(_spread(steps[:-14]), 0.02)
+        stands_out = (np.abs(size) >= SMALLEST) & (score >= STANDS_OUT) & (score > best[0])
+        if not stands_out.any():
+            continue
         recent = pd.DataFrame(unexplained[-days:])
         each_day = (recent - (recent.mean() - size)) / size
         holds = (
-            (np.abs(size) >= SMALLEST)
-            & (plain_size / size >= 0.5)
+            (plain_size * np.sign(size) >= 0.5 * np.abs(size))
             & ((each_day > 0.4).sum() >= 0.8 * each_day.count())
             & (recent.std() <= SCATTER * np.maximum(daily_spread, 0.05))
         )
-        better = holds & (score >= STANDS_OUT) & (score > best[0])
+        better = holds & stands_out
         best[:, better] = np.stack([score, np.full_like(score, days), size])[:, better]
     for column in np.flatnonzero(best[0]):
         yield series.logs.columns[column], int(best[1, column]), best[2, column]
@@ -64,10 +67,8 @@ def _steps(values: Array, days: int) -> Array:
 
 def _spread(values: Array) -> Array:
     """Return each column's standard deviation from a high percentile, which old faults spare."""
-    ordered = np.sort(np.abs(values), axis=0)
-    count = np.isfinite(ordered).sum(axis=0)
-    high = np.take_along_axis(ordered, (0.85 * count).astype(int)[None].clip(0, len(values) - 1), 0)
-    return np.where(count >= 14, high[0] / 1.44, np.nan)
+    enough = np.isfinite(values).sum(axis=0) >= 14
+    return np.where(enough, quantile(np.abs(values), 0.85) / 1.44, np.nan)
 
 
 def has_returned(unexplained: pd.Series, sound: pd.Series, onset: int) -> int | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from airwatch.averages import quantile
 from airwatch.events import Event, Review
 from airwatch.history import History
 from airwatch.parameters import label
@@ -45,16 +46,19 @@ def _score(table: pd.DataFrame, history: History) -> tuple[pd.DataFrame, pd.Data
     shared = among(anomaly, neighbours)
     excess = anomaly - shared
 
-    # Spreads come from the upper tail, which is heavier than a normal one.
-    def spread(of: pd.DataFrame) -> pd.Series:
-        return (of.quantile(0.9) / 1.28).clip(lower=SMALLEST_SPREAD)
+    def standardised(values: pd.DataFrame, by: pd.DataFrame) -> np.ndarray:
+        """Spreads come from the upper tail, which is heavier than a normal one."""
+        return np.asarray(values.to_numpy() / np.maximum(quantile(by, 0.9) / 1.28, SMALLEST_SPREAD))
 
-    score = excess / spread(excess)
     # A front that has reached the neighbours too, or left them first, is no local source.
-    score = score.clip(upper=2 * (anomaly - among(anomaly, neighbours, 0.8)) / spread(excess))
-    score = score.clip(upper=2 * anomaly / spread(anomaly))
-    enough = excess.count() >= (HOURS_NEEDED if by_hour else DAYS_NEEDED)
-    return score * np.where(enough, 1, np.nan), np.exp(usual + shared) - offset
+    over_all = standardised(anomaly - among(anomaly, neighbours, 0.8), excess)
+    score = np.minimum(
+        standardised(excess, excess), 2 * np.minimum(over_all, standardised(anomaly, anomaly))
+    )
+    score[
+        :, np.isfinite(excess.to_numpy()).sum(axis=0) < (HOURS_NEEDED if by_hour else DAYS_NEEDED)
+    ] = np.nan
+    return pd.DataFrame(score, table.index, table.columns), np.exp(usual + shared) - offset
 
 
 def _hotspots(
@@ -67,7 +71,11 @@ def _hotspots(
 ) -> Iterator[Event]:
     by_hour = table.index.tz is not None
     rows = 3 if by_hour else 1
-    opens = (score.rolling(rows).min() >= OPENS_AT).to_numpy()
+    opens = np.zeros(score.shape, bool)
+    for column, first, after in spells(score.to_numpy() >= OPENS_AT, rows):
+        opens[first:after, column] = True
+    if not opens.any():
+        return
     # A gap keeps the last verdict, and a short lull does not end a hotspot.
     high = score.ffill() >= CLEARS_AT
     lasts = high.rolling(rows, min_periods=1).max()

@@ -5,6 +5,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from airwatch.averages import quantile
+
 NEIGHBOURS = 5
 
 
@@ -20,7 +22,8 @@ def nearest(
     found = np.empty((table.shape[1], count), np.intp)
     if not count:
         return found
-    places = stations.reindex(table.columns)[["latitude", "longitude"]].to_numpy(float)
+    places = np.c_[stations["latitude"], stations["longitude"]].astype(float)
+    places = places[stations.index.get_indexer(table.columns)]
     located = np.isfinite(places).all(axis=1)
     located &= located.sum() > count
     if located.any():
@@ -40,7 +43,7 @@ def nearest(
 
 
 def among(
-    table: pd.DataFrame, groups: NDArray[np.intp], quantile: float = 0.5, *, lower: bool = False
+    table: pd.DataFrame, groups: NDArray[np.intp], share: float = 0.5, *, lower: bool = False
 ) -> pd.DataFrame:
     """Return a quantile of the values in each column's group, at each time.
 
@@ -49,13 +52,10 @@ def among(
     """
     if not groups.shape[1]:
         return table * np.nan
-    values = np.sort(table.to_numpy()[:, groups], axis=2)  # NaN sorts last
-    count = np.isfinite(values).sum(axis=2, keepdims=True)
-    position = quantile * np.maximum(count - 1, 0)
-    below = np.take_along_axis(values, np.floor(position).astype(int), 2)
-    above = below if lower else np.take_along_axis(values, np.ceil(position).astype(int), 2)
-    result = np.where(count >= min(2, groups.shape[1]), (below + above) / 2, np.nan)
-    return pd.DataFrame(result[..., 0], table.index, table.columns)
+    values = table.to_numpy()[:, groups].transpose(2, 0, 1)
+    enough = np.isfinite(values).sum(axis=0) >= min(2, groups.shape[1])
+    result = np.where(enough, quantile(values, share, lower=lower), np.nan)
+    return pd.DataFrame(result, table.index, table.columns, copy=False)
 
 
 def on_log_scale(table: pd.DataFrame, share: float = 0.5) -> tuple[pd.DataFrame, float]:
@@ -63,5 +63,6 @@ def on_log_scale(table: pd.DataFrame, share: float = 0.5) -> tuple[pd.DataFrame,
 
     The offset is a `share` of the typical value.
     """
-    offset = max(1.0, share * float(table.median().median()))
-    return np.log(table.clip(lower=0) + offset), offset
+    offset = max(1.0, share * float(quantile(quantile(table))))
+    logs = np.log(np.maximum(table.to_numpy(), 0) + offset)
+    return pd.DataFrame(logs, table.index, table.columns, copy=False), offset

@@ -43,7 +43,7 @@ def newest(con: Connection, as_of: datetime) -> datetime | None:
     """Return the end of the newest pollutant reading that had ended by `as_of`."""
     query = """SELECT max(start + to_minutes(minutes)) FROM store.measurements
         SEMI JOIN (FROM store.series WHERE list_contains($pollutants, parameter)) USING (series)
-        WHERE start >= $since AND start + to_minutes(minutes) <= $as_of"""
+        WHERE start BETWEEN $since AND $as_of AND start + to_minutes(minutes) <= $as_of"""
     # Looking at the last week first spares a scan of the whole history.
     for since in (as_of - 7 * DAY, as_of.replace(year=1800, day=1)):
         arguments = {"pollutants": list(POLLUTANTS), "since": since, "as_of": as_of}
@@ -66,8 +66,8 @@ def _flagged(con: Connection, start: datetime, as_of: datetime) -> pd.DataFrame:
     return con.execute(
         """SELECT station, parameter, start, minutes, value, flag, reason
         FROM store.judged JOIN store.series USING (series)
-        WHERE start >= ? AND start + to_minutes(minutes) <= ? AND flag <> 'ok' AND NOT ruled
-            AND list_contains(?, parameter) AND NOT starts_with(reason, 'Its samples cover')
+        WHERE start BETWEEN $1 AND $2 AND start + to_minutes(minutes) <= $2 AND flag <> 'ok'
+            AND NOT ruled AND list_contains($3, parameter) AND NOT starts_with(reason, 'Its samples cover')
         ORDER BY start""",
         [start, as_of, list(POLLUTANTS)],
     ).df()
