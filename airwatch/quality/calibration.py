@@ -36,7 +36,7 @@ class Correction:
     def apply(self, pairs: pd.DataFrame) -> NDArray[np.float64]:
         """Return the corrected values of a table with `sensor` and `humidity`."""
         humidity = pairs["humidity"].fillna(self.usual).clip(self.driest, self.dampest)
-        return np.maximum(_terms(pairs["sensor"], humidity) @ astuple(self)[:4], 0)
+        return np.asarray(np.maximum(_terms(pairs["sensor"], humidity) @ astuple(self)[:4], 0))
 
     @property
     def uses_humidity(self) -> bool:

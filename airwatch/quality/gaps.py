@@ -19,10 +19,8 @@ FEWEST = 24  # values that a station needs
 NEIGHBOURS = 12
 MICE_NEIGHBOURS = 20
 RIDGE = 20.0  # in rows: how firmly weights are held to an even share
-SEASON = 30  # days; the width of the window that weights are fitted in
-ROOT = 0.5
-SPANS = ()
-SEASONAL = 100.0
+SEASONAL_RIDGE = 100.0  # and a season's weights to those of the whole period
+OVERFIT = 8.0  # rows that each weight uses up, adjacent rows being alike
 
 
 @dataclass(frozen=True)
@@ -108,7 +106,8 @@ def _mice(values: Array) -> tuple[Array, Array]:
 
 def _from_neighbours(values: Array, day: int, longest: int, signed: bool) -> tuple[Array, Array]:
     """Return estimates and standard errors for stations by rows, with `day` rows to a day."""
-    roots = values if signed else np.maximum(values, 0) ** ROOT
+    # Errors grow with the concentration, and square roots even them out.
+    roots = values if signed else np.sqrt(np.maximum(values, 0))
     usual = np.array([_daily_cycle(row, day) for row in roots])
     scale = np.maximum(np.nanstd(roots - usual, axis=1, keepdims=True), 1e-9)
     scores = (roots - usual) / scale
@@ -122,14 +121,14 @@ def _from_neighbours(values: Array, day: int, longest: int, signed: bool) -> tup
         guess[n], doubt[n] = _first_guess(scores[n], scores[group], day, longest)
     estimate, variance = guess.copy(), doubt.copy()
     for n, group in enumerate(groups):
-        fitted = known[n] & (2 * known[group].sum(axis=0) > len(group))
+        attended = 2 * known[group].sum(axis=0) > len(group)
+        fitted = known[n] & attended
         if fitted.sum() < max(FEWEST, 5 * len(group)) or known[n].all():
             continue
         own = np.where(fitted, scores[n], np.nan)
         better, spread = _regress(own, guess[group], doubt[group], day, longest)
-        # With most neighbours out as well, the first guess may know more.
-        use = (2 * known[group].sum(axis=0) > len(group)) | (spread < doubt[n])
-        estimate[n, use], variance[n, use] = better[use], spread[use]
+        # Where most neighbours are out as well, the first guess stands.
+        estimate[n, attended], variance[n, attended] = better[attended], spread[attended]
 
     mean, variance = usual + scale * estimate, scale**2 * variance
     if signed:
@@ -171,7 +170,7 @@ def _regress(
     cycle = [wave(k * angle) for k in (1, 2) for wave in (np.sin, np.cos)] if day > 1 else []
     # Air reaches one station before another, so the rows before and after count too.
     changes = [others[:, np.clip(rows + lag, 0, len(own) - 1)] - others for lag in (-1, 1)]
-    changes += [ndimage.uniform_filter1d(others, span) - others for span in SPANS]
+    changes.append(ndimage.uniform_filter1d(others, 7) - others)
     inputs = np.vstack([others, *changes, np.ones(len(own)), *cycle])
     x, y = inputs * fitted, np.nan_to_num(own)
     identity = np.eye(len(inputs))
@@ -181,17 +180,18 @@ def _regress(
     expected = weights @ inputs
 
     # The weights shift with the season. Overlapping windows each adjust them, and are blended.
-    left, width = y - expected * fitted, SEASON * day * (1 if day > 1 else 6)
+    left, width = y - expected * fitted, 30 * day if day > 1 else 180
     for centre in range(0, len(own) + width, width):
         near = slice(max(0, centre - width), centre + width)
         share = 1 - np.abs(rows[near] - centre) / width
         weighted = x[:, near] * share
         shift = np.linalg.solve(
-            weighted @ x[:, near].T + SEASONAL * identity, weighted @ left[near]
+            weighted @ x[:, near].T + SEASONAL_RIDGE * identity, weighted @ left[near]
         )
         expected[near] += share * (shift @ inputs[:, near])
 
     departure, variance = _bridge(own - expected, day, longest)
+    variance *= 1 + OVERFIT * len(inputs) / fitted.sum()
     borrowed = (weights[: len(others)] @ np.sqrt(doubt)) ** 2
     return expected + departure, variance + borrowed
 

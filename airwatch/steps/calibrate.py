@@ -131,7 +131,7 @@ def from_table(
         batches = list(read_file(path, ReadOptions("UTC", "pairs", layouts=Path(folder))))
     for batch in batches:
         for row in batch.quarantine.itertuples():
-            raise AirwatchError(f"{path.name}, line {row.line}: {row.reason}")
+            raise AirwatchError(f"{path.name}, line {row.line}: {row.reason.replace('pm10: ', '')}")
 
     rows = pd.concat(batch.readings for batch in batches)
     if rows["station"].nunique() > 1:
