@@ -18,6 +18,7 @@ from airwatch.sources.batch import Batch
 from airwatch.steps.ingest import Ingest
 from airwatch.steps.replay import replay
 from airwatch.store import history
+from airwatch.store.schema import scalar
 from airwatch.workspace import Workspace
 from benchmarks.common import real_workspace
 
@@ -126,7 +127,7 @@ def main(city: str, *period: str) -> None:
         zone = clean.config.timezone
         with clean.database.read() as con:
             known = history.load(con, day_start(last + DAY, zone), (last - first).days + 91)
-            [(invalid,)] = con.execute("SELECT avg(flag = 'invalid') FROM readings").fetchall()
+            invalid = scalar(con, "SELECT avg((flag = 'invalid')::INT) FROM readings")
 
         planted = plant(spoilt, known, first, seed=1)
         print(score(planted, events_of(spoilt, first, last), zone).round(2), flush=True)
