@@ -3,6 +3,8 @@
 import re
 import tomllib
 from collections.abc import Mapping
+from datetime import time
+from math import inf
 from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -19,6 +21,7 @@ from pydantic import (
 )
 
 from airwatch.errors import AirwatchError
+from airwatch.parameters import POLLUTANTS
 
 Rule = Literal["episode", "forecast", "hotspot", "fault", "silence", "drift", "run"]
 ServiceName = Literal[
@@ -26,7 +29,9 @@ ServiceName = Literal[
 ]
 Latitude = Annotated[float, Field(ge=-90, le=90)]
 Longitude = Annotated[float, Field(ge=-180, le=180)]
+Stations = tuple[Annotated[str, Field(coerce_numbers_to_str=True)], ...]
 RULES: tuple[Rule, ...] = get_args(Rule)
+PUBLIC_RULES = ("episode", "forecast", "hotspot")
 
 
 def known_timezone(name: str) -> str:
@@ -81,7 +86,7 @@ class ServiceSource(Named):
     type: ServiceName
     near: tuple[Latitude, Longitude] | None = None
     radius_km: float = Field(default=25, gt=0, le=2000)
-    stations: tuple[Annotated[str, Field(coerce_numbers_to_str=True)], ...] = ()
+    stations: Stations = ()
     key: SecretStr | None = None
     base_url: str | None = Field(default=None, pattern=r"^https?://")
     first_days: int | None = Field(default=None, ge=1, le=3650)
@@ -116,10 +121,55 @@ Source = Annotated[
 
 
 class Destination(Section):
+    """A subscriber. Without `rules` it hears those of its audience."""
+
     name: str = Field(min_length=1)
     url: SecretStr
-    rules: tuple[Rule, ...] = RULES
+    audience: Literal["operators", "public"] = "operators"
+    rules: tuple[str, ...] | None = None
+    stations: Stations = ()
+    areas: tuple[str, ...] = ()
+    level: int = Field(default=0, ge=0)
+    quiet_hours: tuple[time, time] | None = None
+    digest: bool = False
+    language: str | None = Field(default=None, pattern=r"^[\w-]+$")
     slack_host: str | None = None
+
+    @model_validator(mode="after")
+    def _public_hears_no_faults(self) -> Self:
+        private = set(self.rules or ()).intersection(RULES).difference(PUBLIC_RULES)
+        if self.audience == "public" and private:
+            raise ValueError(f"the rule {min(private)} is for operators, and not the public")
+        return self
+
+
+class OwnRule(Section):
+    """A concentration in µg/m³, or an index level, at any one station."""
+
+    name: str = Field(min_length=1)
+    parameter: str
+    when: Literal["observed", "forecast"] = "observed"
+    hours: Literal[1, 8, 24] = 1
+    above: float | None = Field(default=None, gt=0)
+    level: int | None = Field(default=None, ge=2)
+    clear_below: float | None = Field(default=None, gt=0)
+    stations: Stations = ()
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        forecast = {24: POLLUTANTS, 8: ("o3",), 1: ("no2",)}[self.hours]
+        faults = {
+            f"{self.name} is the name of a default rule": self.name in (*RULES, "digest"),
+            f"parameter is one of {', '.join(POLLUTANTS)}": self.parameter not in POLLUTANTS,
+            "give either above or level": (self.above is None) == (self.level is None),
+            "clear_below cannot be higher than above": (self.clear_below or 0)
+            > (self.above or inf),
+            "forecasts are of 24 hours, of 8 for o3, and of 1 for no2": self.when == "forecast"
+            and self.parameter not in forecast,
+        }
+        if any(faults.values()):
+            raise ValueError(max(faults, key=faults.__getitem__))
+        return self
 
 
 class Alerts(Section):
@@ -127,6 +177,7 @@ class Alerts(Section):
     level: int | None = Field(default=None, ge=2)
     silence_hours: int = Field(default=6, ge=1, le=24 * 30)
     feed_hours: int = Field(default=36, ge=1, le=24 * 365)
+    heartbeat_url: SecretStr | None = None
 
 
 class Models(Section):
@@ -147,19 +198,30 @@ class Config(Section):
     capture_target: float = Field(default=85, gt=0, le=100)
     sources: tuple[Source, ...] = ()
     destinations: tuple[Destination, ...] = ()
+    rules: tuple[OwnRule, ...] = ()
     alerts: Alerts = Alerts()
     models: Models = Models()
     schedule: Schedule = Schedule()
 
-    @field_validator("sources", "destinations")
+    @field_validator("sources", "destinations", "rules")
     @classmethod
     def _names_differ(
-        cls, entries: tuple[Source | Destination, ...]
-    ) -> tuple[Source | Destination, ...]:
+        cls, entries: tuple[Source | Destination | OwnRule, ...]
+    ) -> tuple[Source | Destination | OwnRule, ...]:
         names = [entry.name for entry in entries]
         if repeated := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"two are named {repeated[0]!r}; give each its own name")
         return entries
+
+    @model_validator(mode="after")
+    def _rules_exist(self) -> Self:
+        known = [*RULES, "digest", *(rule.name for rule in self.rules)]
+        for each in self.destinations:
+            if unknown := set(each.rules or ()).difference(known):
+                raise ValueError(
+                    f"{each.name}: the rule {min(unknown)!r} is not one of {', '.join(known)}"
+                )
+        return self
 
 
 def read_config(path: Path) -> Config:
@@ -178,7 +240,7 @@ def explain(error: ValidationError) -> str:
         ".".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
         + f": {wording.get(problem['type'], problem['msg'].removeprefix('Value error, '))}"
         for problem in error.errors()[:3]
-    )
+    ).removeprefix(": ")
 
 
 def reveal(setting: SecretStr, secrets: Mapping[str, str]) -> str:

@@ -1,11 +1,13 @@
 """Events, and how what a check finds today joins what was recorded before."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from typing import Any
 
 Subject = tuple[str | None, str | None]  # station and parameter; None stands for all
 OF_THE_AIR = ("episode", "hotspot")
+KINDS = (*OF_THE_AIR, "fault", "silence", "drift")  # a workspace's own rule is "rule NAME"
 REVISABLE = timedelta(days=14)  # how far back late and revised readings are looked at
 
 
@@ -14,7 +16,8 @@ class Event:
     """Something that happened to the air or to an instrument.
 
     `started` is the onset and `ended` is None while it lasts. `level` is the worst index category
-    reached, or 1 for trouble with instruments. The fields from `id` on are the store's.
+    reached, or 1 for trouble with instruments. The fields from `id` on are the store's,
+    and `told` and `settled` are those of one subscriber.
     """
 
     kind: str
@@ -26,6 +29,7 @@ class Event:
     level: int = 1
     stations: tuple[str, ...] = ()
     cause: str = ""  # the check that found it
+    facts: Mapping[str, Any] = field(default_factory=dict)  # for wording it another way
     id: int | None = None
     detected: datetime | None = None
     seen: datetime | None = None  # the last run that found it
@@ -85,7 +89,8 @@ def reconcile(
         replace(
             event,
             ended=event.seen,
-            retracted=event.kind in OF_THE_AIR and event.started >= as_of - REVISABLE,
+            retracted=event.kind.startswith((*OF_THE_AIR, "rule "))
+            and event.started >= as_of - REVISABLE,
         )
         for subject in known
         for event in known[subject]
@@ -101,6 +106,4 @@ def _continue(recorded: Event, found: Event, as_of: datetime) -> Event:
         level=max(recorded.level, found.level),
         detected=recorded.detected,
         seen=as_of,
-        # Late readings can reopen an event after its all-clear, and that is news.
-        told=0 if recorded.settled else recorded.told,
     )

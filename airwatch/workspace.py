@@ -62,10 +62,17 @@ class Workspace:
     def prepare(self) -> None:
         """Make sure that the settings are valid and that the database exists and fits them."""
         levels = len(self.index(date.max).categories)
-        if (self.config.alerts.level or 0) > levels:
-            raise AirwatchError(
-                f"Correct {self.root / CONFIG}: alerts.level: the index has only {levels} levels."
-            )
+        config = self.config
+        chosen = {
+            "alerts": [config.alerts],
+            "destinations": config.destinations,
+            "rules": config.rules,
+        }
+        for section, entries in chosen.items():
+            if any((entry.level or 0) > levels for entry in entries):  # type: ignore[attr-defined]
+                raise AirwatchError(
+                    f"Correct {self.root / CONFIG}: {section}.level: the index has {levels} levels."
+                )
         self.database.adopt(self.config.timezone, self.config.ppb_temperature)
 
 

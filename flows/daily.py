@@ -23,4 +23,5 @@ def daily(
         steps.announce(run)
         steps.deliver(run)
         steps.write_report(run)
+        steps.send_heartbeat(run)
     return publish("daily", run.summary())

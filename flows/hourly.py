@@ -20,4 +20,5 @@ def hourly(
         steps.announce(run)
         steps.deliver(run)
         steps.write_report(run)
+        steps.send_heartbeat(run)
     return publish("hourly", run.summary())

@@ -6,7 +6,9 @@ from prefect import State, task
 from prefect.cache_policies import NO_CACHE
 
 from airwatch.errors import StoreError
-from airwatch.steps import alerts, detect, models, report
+from airwatch.steps import announce as rules
+from airwatch.steps import deliver as outbox
+from airwatch.steps import detect, models, report
 from airwatch.steps import pull as sources
 
 
@@ -28,6 +30,7 @@ detect_events = step(detect.detect_events)
 detect_drift = step(detect.detect_drift)
 refresh_models = step(models.refresh_models)
 issue_forecasts = step(models.issue_forecasts)
-announce = step(alerts.announce)
-deliver = step(alerts.deliver)
+announce = step(rules.announce)
+deliver = step(outbox.deliver)
+send_heartbeat = step(outbox.send_heartbeat)
 write_report = step(report.write_report)

@@ -31,11 +31,13 @@ class Mailbox:
         self.port = free_port()
         self.messages = []
         self.refused = set()
+        self.on_recipient = lambda address: None
 
     def url(self, to="duty@example.org"):
         return f"mailto://127.0.0.1:{self.port}?from=airwatch@example.org&to={to}"
 
     async def handle_RCPT(self, server, session, envelope, address, options):
+        self.on_recipient(address)
         if address in self.refused:
             return "550 no such user"
         envelope.rcpt_tos.append(address)

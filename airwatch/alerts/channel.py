@@ -10,6 +10,7 @@ from typing import Any, cast
 from urllib.parse import unquote, urlsplit
 
 from apprise import Apprise, NotifyFormat
+from apprise.attachment.memory import AttachMemory
 
 from airwatch.config import Destination, reveal
 from airwatch.errors import AirwatchError
@@ -20,6 +21,8 @@ for _name in ("apprise", "urllib3"):
 
 
 PROBE_SECONDS = 10
+
+Page = tuple[str, bytes | None]  # escaped HTML, and its chart as a PNG
 
 
 class Channel:
@@ -33,15 +36,22 @@ class Channel:
         if destination.slack_host:
             self._service.webhook_url = f"{destination.slack_host.rstrip('/')}/services"
             self._service.api_url = f"{destination.slack_host.rstrip('/')}/api/{{}}"
-        is_email = self._service.secure_protocol == "mailtos"
-        self._mailboxes = self._take_mailboxes(url) if is_email else {}
+        self.is_email = self._service.secure_protocol == "mailtos"
+        self._mailboxes = self._take_mailboxes(url) if self.is_email else {}
         self.recipients = list(self._mailboxes) or [destination.name]
 
-    def send(self, recipient: str, subject: str, body: str) -> bool:
+    def send(self, recipient: str, subject: str, body: str, page: Page | None = None) -> bool:
+        """Send the text, or by email a page, from which Apprise makes the text part too."""
         if self._mailboxes:
             self._service.targets = [self._mailboxes[recipient]]
-        # As anything but text, a station's name could become markup or a Slack mention.
-        return bool(Apprise(self._service).notify(body, subject, body_format=NotifyFormat.TEXT))
+        notify = Apprise(self._service).notify
+        if page is None:
+            # As anything but text, a station's name could become markup or a Slack mention.
+            return bool(notify(body, subject, body_format=NotifyFormat.TEXT))
+        html, chart = page
+        self._service.inline = True
+        picture = AttachMemory(chart, name="chart.png", mimetype="image/png") if chart else None
+        return bool(notify(html, subject, body_format=NotifyFormat.HTML, attach=picture))
 
     def probe(self) -> str:
         """Reach the server without sending anything, and say what that showed."""

@@ -1,22 +1,35 @@
-"""A message, and what its wording draws on."""
+"""What a rule has decided to say, and the setting in which it is said."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 from airwatch.clock import show_time
+from airwatch.events import Event
 from airwatch.standards import Index
 
 
 @dataclass(frozen=True)
-class Message:
-    """Plain text. `change` is open, escalate or clear, and `events` are the ids it speaks of."""
+class News:
+    """`change` is open, escalate, clear or retract. `template` puts it into words."""
 
     rule: str
     change: str
+    template: str
+    events: list[Event] = field(default_factory=list)
+    level: int = 1
+    facts: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Message:
+    """News in plain words. `chart` is the data of the picture that goes with it by email."""
+
+    news: News
     subject: str
     body: str
-    level: int = 1
-    events: tuple[int, ...] = ()
+    chart: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -30,21 +43,19 @@ class Setting:
     level: int
     simulated: bool = False
     newest: datetime | None = None  # the end of the newest reading
+    names: Mapping[str, str] = field(default_factory=dict)  # of the stations that have one
 
     def time(self, instant: datetime) -> str:
         return show_time(instant, self.timezone)
 
+    def name(self, station: str) -> str:
+        return self.names.get(station, station)
+
     def subject(self, text: str) -> str:
         return " ".join(f"{'[Simulated] ' * self.simulated}{self.network}: {text}".split())
 
-    def body(self, *paragraphs: str) -> str:
-        footer = f"As of {self.time(self.as_of)}. Times are {self.timezone}."
-        if self.simulated:
-            footer += " These readings are simulated."
-        return "\n\n".join(filter(None, (*paragraphs, footer)))
 
-
-def some(items: list[str], most: int, separator: str = ", ") -> str:
+def some(items: list[str], most: int, separator: str = ", ", more: str = "and {} more") -> str:
     """List the first few items, and count the rest."""
-    rest = [f"and {len(items) - most} more"] if len(items) > most else []
-    return separator.join(items[:most] + rest)
+    rest = [more.format(len(items) - most)] if len(items) > most else []
+    return separator.join([*items[:most], *rest])

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 
-from airwatch.cli import data, decide, queries, runs, sensors, start
+from airwatch.cli import alerts, data, decide, queries, runs, sensors, start
 from airwatch.cli.app import app
 from airwatch.cli.output import printable
 from airwatch.errors import AirwatchError
@@ -14,11 +14,12 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
     "Gaps and sensors": [sensors.fill, sensors.calibrate, sensors.calibrations],
     "Run": [runs.run, runs.serve, runs.replay],
     "Decide": [decide.flag, decide.mute],
-    "Ask": [queries.status, queries.forecast, queries.events, queries.alerts, queries.sql],
+    "Ask": [queries.status, queries.forecast, queries.events, queries.sql],
 }
 for _panel, _commands in _PANELS.items():
     for _command in _commands:
         app.command(_command.__name__.removesuffix("_files"), rich_help_panel=_panel)(_command)
+app.add_typer(alerts.alerts, name="alerts", rich_help_panel="Ask")
 app.add_typer(data.stations, name="stations", rich_help_panel="Data")
 
 

@@ -101,18 +101,6 @@ def events(
     answer(context, EVENTS, output, detail=detail, days=(first, last), kind=kind, open=only_open)
 
 
-def alerts(
-    context: typer.Context, first: From = None, last: To = None, output: Output = "table"
-) -> None:
-    """List alerts and whether each reached its destination. CSV and JSON have their full text.
-
-    Example: airwatch alerts --from 2024-12-01 --output json
-    """
-    from airwatch.store.queries import ALERTS
-
-    answer(context, ALERTS, output, detail=["body", "error"], days=(first, last))
-
-
 def sql(
     context: typer.Context,
     query: Annotated[str, typer.Argument(help="DuckDB SQL. It cannot change the database.")],

@@ -93,14 +93,19 @@ def _episodes(
             ended=instant(levels.index, after, zone) if calm else None,
             detail=f"{label(parameter)} reached {peak:.0f} µg/m³ across the area "
             f"({averaging(hours)}, {worst.name}), and {threshold:.0f} µg/m³ or more at "
-            f"{len(stations)} of {levels.shape[1]} stations."
-            + ("" if calm else _trend(regional.dropna())),
+            f"{len(stations)} of {levels.shape[1]} stations.",
             level=worst.level,
             stations=tuple(stations),
+            facts={
+                "peak": peak,
+                "threshold": threshold,
+                "hours": hours,
+                **_trend(regional.dropna()),
+            },
         )
 
 
-def _trend(regional: pd.Series) -> str:
+def _trend(regional: pd.Series) -> dict[str, object]:
     now, before = regional.iloc[-1], regional.iloc[-7:].iloc[0]
     trend = "rising" if now > 1.05 * before else "falling" if now < 0.95 * before else "steady"
-    return f" It is now {now:.0f} and {trend}."
+    return {"now": now, "trend": trend}

@@ -98,6 +98,7 @@ def _hotspots(
             f"history predicted {normal:.0f}.",
             level=peak_level(table.iloc[first:after, column], parameter, index),
             stations=(station,),
+            facts={"peak": value, "expected": normal},
         )
 
 

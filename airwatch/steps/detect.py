@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from airwatch.alerts.thresholds import find_exceedances
 from airwatch.clock import DAY, show_time
 from airwatch.decisions import is_expected, overruled
 from airwatch.events import REVISABLE, Event, Review, reconcile
@@ -67,6 +68,11 @@ def detect_events(run: Run) -> None:
     with run.guard("Hotspot check"):
         reviews.append(find_hotspots(history, run.index))
         reviews[-1].checked.update(faulty)
+    for rule in run.config.rules:
+        if rule.when == "observed":
+            with run.guard(f"Rule {rule.name}"):
+                reviews.append(find_exceedances(rule, history, run.index))
+                reviews[-1].checked.update(faulty)
     _record(run, reviews)
 
 

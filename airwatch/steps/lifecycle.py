@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 
-from airwatch.alerts.rules import run_rule
+from airwatch.alerts.message import News
 from airwatch.clock import Moment, floor_hour, parse_time
 from airwatch.errors import AirwatchError, StoreError
-from airwatch.steps.alerts import deliver, post
+from airwatch.steps.announce import Desk
+from airwatch.steps.deliver import deliver
 from airwatch.steps.run import Run
 from airwatch.store import runs
 from airwatch.workspace import Workspace
@@ -39,7 +40,7 @@ def open_run(
 
 def _conclude(run: Run, status: str) -> None:
     """Record the run, and tell the operators of each problem when it first appears."""
-    setting = run.setting
+    desk = Desk(run)
     with run.database.write() as con:
         standing = runs.standing_problems(con, run.moment)
         new = [problem for problem in run.problems if problem not in standing]
@@ -47,7 +48,8 @@ def _conclude(run: Run, status: str) -> None:
         if tell:
             # A destination that is down need not hear later that it was.
             spared = {name for name, problem in run.unreachable.items() if new == [problem]}
-            post(con, run, run_rule(run.flow, status, new, setting), spared)
+            facts = {"flow": run.flow, "status": status, "problems": new}
+            desk.tell_operators(con, News("run", "open", "run", facts=facts), spared)
         runs.save(con, run.flow, run.moment, status, run.problems, run.reviewed)
     if tell:
         deliver(run)

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from airwatch.clock import DAY, Moment, floor_hour
 from airwatch.errors import AirwatchError
-from airwatch.steps.alerts import announce
+from airwatch.steps.announce import announce
 from airwatch.steps.detect import detect_drift, detect_events
 from airwatch.steps.models import issue_forecasts, refresh_models
 from airwatch.steps.run import TRAINING_DAYS, Run, log

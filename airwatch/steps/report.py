@@ -2,6 +2,7 @@
 
 from airwatch.alerts.outlook import outlook
 from airwatch.clock import DAY
+from airwatch.events import KINDS
 from airwatch.report import today
 from airwatch.report.pages import evidence_page, write_page
 from airwatch.steps.run import Run, log
@@ -15,7 +16,7 @@ def write_report(run: Run) -> None:
     moment, history = run.moment, run.recent
     folder, sound = run.reports, run.sound(history)
     with run.database.read() as con:
-        known = events.load(con, moment, moment.as_of - LOOKS_BACK)
+        known = events.load(con, moment, moment.as_of - LOOKS_BACK, list(KINDS))
         standing = runs.standing_problems(con, moment, but=run.flow)
         issue = forecasts.latest(con, moment)
         stored = {

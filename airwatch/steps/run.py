@@ -71,6 +71,7 @@ class Run:
             self.alert_level,
             simulated=bool(self.recent.stations["simulated"].any()),
             newest=self.newest,
+            names=self.recent.stations["name"].dropna().to_dict(),
         )
 
     @property

@@ -1,5 +1,6 @@
 """Recorded events, and the flags that faults put on readings."""
 
+import json
 from collections.abc import Iterable
 from datetime import datetime
 
@@ -19,21 +20,29 @@ def load(
         con,
         """SELECT * EXCLUDE (rehearsal, updated) FROM store.events
         WHERE rehearsal = $rehearsal AND started <= $as_of
-            AND (ended IS NULL OR ended >= $since OR NOT settled)
+            AND (ended IS NULL OR ended >= $since
+                OR id IN (SELECT event FROM store.told WHERE NOT settled))
             AND coalesce(list_contains($kinds::TEXT[], kind), true)
         ORDER BY started, id""",
         vars(moment) | {"since": since, "kinds": kinds},
     )
-    return [Event(stations=tuple(row.pop("stations")), **row) for row in rows]
+    return [
+        Event(stations=tuple(row.pop("stations")), facts=json.loads(row.pop("facts")), **row)
+        for row in rows
+    ]
 
 
 def save(con: Connection, events: Iterable[Event], moment: Moment) -> None:
-    rows = [vars(event) | {"stations": list(event.stations)} for event in events]
+    rows = [
+        vars(event) | {"stations": list(event.stations), "facts": json.dumps(event.facts)}
+        for event in events
+    ]
     if rows:
         con.execute("DELETE FROM store.events WHERE id IN ?", [[row["id"] or 0 for row in rows]])
         con.execute(
             """INSERT INTO store.events BY NAME
-            SELECT * REPLACE (coalesce(id, nextval('store.event_ids')) AS id),
+            SELECT * EXCLUDE (told, settled)
+                REPLACE (coalesce(id, nextval('store.event_ids')) AS id),
                 ? AS updated, ? AS rehearsal
             FROM (SELECT unnest(?, max_depth := 2))""",
             [moment.as_of, moment.rehearsal, rows],
@@ -66,6 +75,7 @@ def forget_rehearsals(con: Connection, start: datetime, end: datetime) -> None:
     ):  # fmt: skip
         query = f"DELETE FROM store.{table} WHERE rehearsal AND {time} BETWEEN ? AND ?"
         con.execute(query, [start, end])
+    con.execute("DELETE FROM store.told WHERE event NOT IN (SELECT id FROM store.events)")
 
 
 def flag_fault(con: Connection, fault: Event, as_of: datetime) -> None:

@@ -1,65 +1,120 @@
-"""The outbox: every message, and how far it has got to each destination."""
+"""The outbox: every message, how far it has got, and what each subscriber has been told."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from duckdb import DuckDBPyConnection as Connection
 
 from airwatch.alerts.message import Message
 from airwatch.clock import Moment
+from airwatch.events import Event
 from airwatch.store.schema import records, scalar
 
 
 @dataclass(frozen=True)
 class Letter:
-    """A message on its way to one destination."""
+    """A message on its way to one destination. `chart` is JSON."""
 
     id: int
     destination: str
     subject: str
     body: str
-    attempts: int
+    level: int
+    chart: str | None
     reached: list[str]
 
 
-def add(con: Connection, message: Message, destinations: Sequence[str], moment: Moment) -> None:
-    status = "rehearsal" if moment.rehearsal else "pending" if destinations else "recorded"
-    rows: list[str | None] = [*destinations] or [None]
+def add(
+    con: Connection,
+    message: Message,
+    destination: str | None,
+    moment: Moment,
+    not_before: datetime | None = None,
+) -> None:
+    news = message.news
+    waiting = "held" if not_before else "pending"
+    status = "rehearsal" if moment.rehearsal else waiting if destination else "recorded"
     con.execute(
-        """INSERT INTO store.outbox (created, rule, change, subject, body, level, events,
-            destination, status, rehearsal)
-        SELECT $as_of, $rule, $change, $subject, $body, $level, $events,
-            unnest($destinations::VARCHAR[]), $status, $rehearsal""",
-        vars(message)
-        | vars(moment)
-        | {"events": list(message.events), "destinations": rows, "status": status},
+        """INSERT INTO store.outbox (created, rule, change, subject, body, level, events, chart,
+            destination, status, not_before, rehearsal)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        [
+            *(moment.as_of, news.rule, news.change, message.subject, message.body, news.level),
+            [event.id for event in news.events],
+            json.dumps(message.chart) if message.chart else None,
+            *(destination, status, not_before, moment.rehearsal),
+        ],
     )
 
 
-def highest_level(con: Connection, rule: str, since: datetime, moment: Moment) -> int:
-    """Return the highest level of which a rule has spoken after `since`, or 0."""
+def as_told(con: Connection, events: list[Event], destination: str | None) -> list[Event]:
+    """Return the events with what one subscriber has been told of each."""
+    rows = con.execute(
+        "SELECT event, level, settled FROM store.told WHERE destination = ? AND event IN ?",
+        [destination or "", [event.id for event in events] or [0]],
+    ).fetchall()
+    told = {event: (level, settled) for event, level, settled in rows}
+    return [
+        # Late readings can reopen an event after its all-clear, and that is news.
+        event if settled and not event.ended else replace(event, told=level, settled=settled)
+        for event in events
+        for level, settled in [told.get(event.id, (0, False))]
+    ]
+
+
+def save_told(con: Connection, events: Iterable[Event], destination: str | None) -> None:
+    if rows := [[destination or "", event.id, event.told, event.settled] for event in events]:
+        con.executemany("INSERT OR REPLACE INTO store.told VALUES (?, ?, ?, ?)", rows)
+
+
+def highest_level(
+    con: Connection, rule: str, destination: str | None, since: datetime, moment: Moment
+) -> int:
+    """Return the highest level of which a rule has told a subscriber after `since`, or 0."""
     query = """SELECT coalesce(max(level), 0) FROM store.outbox
-        WHERE rule = $rule AND rehearsal = $rehearsal AND created > $since AND created <= $as_of"""
-    return int(scalar(con, query, vars(moment) | {"rule": rule, "since": since}))
+        WHERE rule = $rule AND destination IS NOT DISTINCT FROM $destination
+            AND rehearsal = $rehearsal AND created > $since AND created <= $as_of"""
+    wanted = {"rule": rule, "destination": destination, "since": since}
+    return int(scalar(con, query, vars(moment) | wanted))
 
 
 def expire(con: Connection, before: datetime) -> int:
-    query = "UPDATE store.outbox SET status = 'expired' WHERE status = 'pending' AND created < ?"
-    return int(scalar(con, query, [before]))
+    """Give up on stale messages. An event of which nobody heard is announced afresh if it lasts."""
+    stale = "status IN ('pending', 'held') AND coalesce(not_before, created) < $1"
+    con.execute(
+        f"""DELETE FROM store.told WHERE NOT settled AND (destination, event) IN (
+            SELECT destination, unnest(events) FROM store.outbox
+            WHERE {stale} AND change = 'open' AND len(reached) = 0)""",
+        [before],
+    )
+    return int(scalar(con, f"UPDATE store.outbox SET status = 'expired' WHERE {stale}", [before]))
 
 
-def pending(con: Connection) -> list[Letter]:
-    query = """SELECT id, destination, subject, body, attempts, reached FROM store.outbox
+def due(con: Connection, now: datetime) -> list[Letter]:
+    """Return what is to be sent, in order. One that breaks quiet hours takes earlier ones along."""
+    con.execute(
+        """UPDATE store.outbox o SET status = 'pending' WHERE status = 'held' AND (not_before <= ?
+            OR EXISTS (FROM store.outbox later WHERE later.destination = o.destination
+                AND later.id > o.id AND later.status = 'pending'))""",
+        [now],
+    )
+    query = """SELECT id, destination, subject, body, level, chart, reached FROM store.outbox
         WHERE status = 'pending' ORDER BY id"""
     return [Letter(**row) for row in records(con, query)]
 
 
-def record_attempt(con: Connection, letter: Letter, reached: list[str], error: str | None) -> None:
+def record_reached(con: Connection, letter: Letter, recipient: str) -> None:
+    query = "UPDATE store.outbox SET reached = list_append(reached, ?) WHERE id = ?"
+    con.execute(query, [recipient, letter.id])
+
+
+def record_attempt(con: Connection, letter: Letter, error: str | None) -> None:
     con.execute(
-        """UPDATE store.outbox SET attempts = $attempts, reached = $reached, error = $error,
-            status = if($error IS NULL, 'sent', 'pending') WHERE id = $id""",
-        {"id": letter.id, "attempts": letter.attempts + 1, "reached": reached, "error": error},
+        """UPDATE store.outbox SET attempts = attempts + 1, error = $1,
+            status = if($1 IS NULL, 'sent', 'pending') WHERE id = $2""",
+        [error, letter.id],
     )
 
 

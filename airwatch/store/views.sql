@@ -84,9 +84,11 @@ SELECT source, "row", reason, line, batch FROM store.quarantine;
 CREATE OR REPLACE VIEW events AS
 SELECT kind, station, parameter, started, ended, detail, level, stations, cause, detected,
     retracted, id, rehearsal
-FROM store.events;
+FROM store.events WHERE NOT starts_with(kind, 'rule ');
 
 CREATE OR REPLACE VIEW alerts AS
 SELECT created, rule, change, subject, body, destination, status, attempts, error, events, id,
     rehearsal
 FROM store.outbox;
+
+CREATE OR REPLACE VIEW calibrations AS FROM store.calibrations;

@@ -10,8 +10,10 @@ import pytest
 
 from airwatch.alerts.outlook import outlook
 from airwatch.alerts.rules import forecast_rule
+from airwatch.alerts.wording import templates, word
 from airwatch.clock import DAY, HOUR
-from airwatch.steps.alerts import announce, deliver
+from airwatch.steps.announce import announce
+from airwatch.steps.deliver import deliver
 from airwatch.steps.detect import detect_events
 from tests.support import configure, destination, live_run, readings, sql, store
 
@@ -135,7 +137,8 @@ def test_a_stale_message_expires_visibly(workspace):
     [problem] = run_on(workspace, 2).problems
     assert "SECRETTOKEN" not in problem
     run_on(workspace, 5)
-    assert sql(workspace, "SELECT status FROM alerts") == [("expired",)]
+    query = "SELECT status FROM alerts ORDER BY id"
+    assert sql(workspace, query) == [("expired",), ("pending",)]  # afresh, since the episode lasts
 
 
 def test_names_stay_text_in_email_and_slack(workspace, mailbox, slack):
@@ -145,8 +148,11 @@ def test_names_stay_text_in_email_and_slack(workspace, mailbox, slack):
     store_days(workspace, [10, 90], ["<!channel>", "<b>bold</b>"])
     run_on(workspace, 2)
     [mail] = mailbox.messages
-    assert mail.get_content_type() == "text/plain"
-    assert "<b>bold</b>" in mail.get_content()
+    assert "<b>bold</b>" in mail.get_body("plain").get_content()
+    assert "&lt;b&gt;bold" in mail.get_body("html").get_content()
+    assert "cid:chart.png" in mail.get_body("html").get_content()
+    [chart] = [part for part in mail.walk() if part.get_content_type() == "image/png"]
+    assert chart.get_content().startswith(b"\x89PNG")
     assert "&lt;!channel&gt;" in json.dumps(slack.posts)
     assert "<!channel>" not in json.dumps(slack.posts)
 
@@ -158,9 +164,11 @@ def test_a_bad_forecast_is_announced_unless_it_already_was(workspace):
     )
     forecasts = forecasts.assign(parameter="pm25", statistic="mean", lower=5, upper=90, model="svr")
     days = outlook(forecasts, setting.index)
-    [message] = forecast_rule([], days, 0, setting)
+    [news] = forecast_rule([], days, 3, 0, setting)
+    message = word(news, setting, templates(), {"days": days.to_dict("records")})
     assert message.subject == "city: PM2.5 forecast for Thu 02 Jan: Unhealthy"
-    assert forecast_rule([], days, message.level, setting) == []
+    assert "60 µg/m³ (90 % range 5 to 90)" in message.body
+    assert forecast_rule([], days, 3, news.level, setting) == []
 
 
 def test_an_episode_left_open_for_lack_of_data_hides_no_later_one(workspace):

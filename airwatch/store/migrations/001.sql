@@ -189,9 +189,17 @@ CREATE TABLE store.events (
     detected TIMESTAMPTZ NOT NULL,
     seen TIMESTAMPTZ NOT NULL,
     updated TIMESTAMPTZ NOT NULL,
-    told SMALLINT NOT NULL,
-    settled BOOLEAN NOT NULL,
+    facts JSON NOT NULL,
     rehearsal BOOLEAN NOT NULL
+);
+
+-- What each destination has been told of an event. An empty name is the record's own.
+CREATE TABLE store.told (
+    destination VARCHAR NOT NULL,
+    event INTEGER NOT NULL,
+    level SMALLINT NOT NULL,
+    settled BOOLEAN NOT NULL,
+    PRIMARY KEY (destination, event)
 );
 
 -- One row a message and destination. `reached` lists the recipients who already have it.
@@ -205,8 +213,10 @@ CREATE TABLE store.outbox (
     body VARCHAR NOT NULL,
     level SMALLINT NOT NULL,
     events INTEGER[] NOT NULL,
+    chart JSON,
     destination VARCHAR,
     status VARCHAR NOT NULL,
+    not_before TIMESTAMPTZ,
     attempts INTEGER NOT NULL DEFAULT 0,
     reached VARCHAR[] NOT NULL DEFAULT [],
     error VARCHAR,
@@ -223,4 +233,43 @@ CREATE TABLE store.runs (
     problems VARCHAR[] NOT NULL,
     reviewed TIMESTAMPTZ,
     PRIMARY KEY (flow, as_of, rehearsal)
+);
+
+-- Series are named, not numbered, so that a calibration outlives an import that is undone.
+CREATE TABLE store.calibrations (
+    calibration INTEGER NOT NULL,
+    station VARCHAR NOT NULL,
+    instrument VARCHAR NOT NULL,
+    parameter VARCHAR NOT NULL,
+    since TIMESTAMPTZ NOT NULL,
+    reference_station VARCHAR NOT NULL,
+    reference_instrument VARCHAR NOT NULL,
+    humidity_station VARCHAR,
+    humidity_instrument VARCHAR,
+    intercept DOUBLE NOT NULL,
+    slope DOUBLE NOT NULL,
+    humidity_slope DOUBLE NOT NULL,
+    interaction DOUBLE NOT NULL,
+    driest DOUBLE NOT NULL,
+    usual DOUBLE NOT NULL,
+    dampest DOUBLE NOT NULL,
+    first TIMESTAMPTZ NOT NULL,
+    tested_from TIMESTAMPTZ NOT NULL,
+    last TIMESTAMPTZ NOT NULL,
+    rmse_before DOUBLE NOT NULL,
+    rmse_after DOUBLE NOT NULL,
+    bias_before DOUBLE NOT NULL,
+    bias_after DOUBLE NOT NULL,
+    r2_before DOUBLE NOT NULL,
+    r2_after DOUBLE NOT NULL,
+    saved TIMESTAMPTZ NOT NULL,
+    undone TIMESTAMPTZ
+);
+
+-- The value that each corrected measurement was delivered with, in the stored unit.
+CREATE TABLE store.uncalibrated (
+    series INTEGER NOT NULL,
+    start TIMESTAMPTZ NOT NULL,
+    minutes SMALLINT NOT NULL,
+    delivered DOUBLE NOT NULL
 );

@@ -1,6 +1,6 @@
 import logging
 import os
-from datetime import datetime
+from datetime import UTC, datetime
 
 import pandas as pd
 import pytest
@@ -9,9 +9,9 @@ from airwatch.clock import DAY, HOUR
 from airwatch.config import ServiceSource
 from airwatch.errors import AirwatchError
 from airwatch.sensors import channels_disagree, purpleair_pm25
-from airwatch.sources.services import http, openaq
+from airwatch.sources.services import http, openaq, service
 from airwatch.sources.services.connectors import connect
-from airwatch.steps.alerts import announce
+from airwatch.steps.announce import announce
 from airwatch.steps.detect import detect_events
 from airwatch.steps.doctor import examine
 from airwatch.steps.models import issue_forecasts, refresh_models
@@ -112,6 +112,83 @@ def test_a_backfill_resumes(following, server, name):
     server.asked = []
     pulled(workspace, NOW, *period)
     assert server.asked == []
+
+
+@pytest.mark.parametrize("name", ["eea", "aurn"])
+def test_a_backfill_of_whole_files_resumes_on_another_day(following, server, name, monkeypatch):
+    workspace = following(name)
+    assert not pulled(workspace, NOW - DAY, NOW - 8 * DAY).problems
+    monkeypatch.setattr(service, "within", lambda *_: pytest.fail("a file was read again"))
+    assert not pulled(workspace, NOW, NOW - 8 * DAY).problems
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "hours_lost"),
+    [
+        ("airnow", "2024122605.dat", 2),
+        ("openaq", "location-1-20241226", 24),
+        ("sensor-community", "2024-12-26_sds011_sensor_10", 24),
+    ],
+)
+def test_a_damaged_file_costs_only_its_own_hours(following, server, name, file, hours_lost):
+    workspace = following(name)
+    period = NOW - 9 * DAY - HOUR, NOW - 5 * DAY - HOUR
+    server.faults = [[file, b"", 99]]
+    [problem] = pulled(workspace, NOW, *period).problems
+    assert "2024-12-26" in problem
+    assert len(pm25(workspace)) == 2 * 4 * 24 - hours_lost
+    server.faults = []
+    assert not pulled(workspace, NOW, *period).problems
+    assert len(pm25(workspace)) == 2 * 4 * 24
+
+
+@pytest.mark.parametrize("name", ["openaq", "airnow", "sensor-community", "purpleair"])
+def test_a_week_off_leaves_no_gap(following, name):
+    workspace = following(name, zone="America/Los_Angeles")
+    assert not pulled(workspace, NOW - 8 * DAY).problems
+    assert not pulled(workspace).problems
+    starts = sorted({start for _, start, _ in pm25(workspace)})
+    assert starts[0] < NOW - 9 * DAY
+    assert starts[-1] >= NOW - 2 * HOUR
+    assert len(starts) == (starts[-1] - starts[0]) / HOUR + 1
+
+
+def test_the_archive_is_read_while_the_live_service_refuses(following, server):
+    workspace = following("sensor-community")
+    pulled(workspace, NOW - 3 * DAY)
+    server.faults = [["filter", 403, 99]]
+    assert pulled(workspace).problems
+    assert (NOW - 2 * HOUR) in {start for _, start, _ in pm25(workspace)}
+
+
+def test_a_removed_station_leaves_the_others_listed(server):
+    server.service = fakes.openaq
+    source = ServiceSource(type="openaq", stations=["9", "2"], base_url=server.url)
+    assert [feed["feed"] for feed in connect(source, "UTC", os.environ).find_feeds()] == ["2"]
+
+
+def test_init_names_a_list_of_another_shape_and_a_mistyped_key(following, server, monkeypatch):
+    server.faults = [["locations", {"meta": {}, "results": [{"id": 1}]}, 1]]
+    with pytest.raises(AirwatchError, match="list is malformed"):
+        following("openaq")
+    monkeypatch.setenv("OPENAQ_API_KEY", f"“{KEY}”")
+    with pytest.raises(AirwatchError, match="Copy it again"):
+        following("openaq")
+
+
+def test_weather_keeps_to_local_hours_and_makes_up_for_an_outage(following, server):
+    workspace = following("open-meteo", "first_days = 3", "Asia/Kolkata")
+    with workspace.database.write() as con:
+        stations.save(con, pd.DataFrame({"station": ["A"], "latitude": 28.6, "longitude": 77.2}))
+    server.faults = [["previous_day", 503, 4]]
+    now = NOW - HOUR / 2
+    assert pulled(workspace, now - HOUR).problems
+    assert not pulled(workspace, now).problems
+    past = sql(workspace, "SELECT start, value FROM readings WHERE parameter = 'temperature'")
+    assert len(past) == 3 * 24 + 1
+    assert all(value == truth(0, start + HOUR / 2) for start, value in past)
+    assert {start.astimezone(UTC).minute for start, _ in past} == {30}
+    assert sql(workspace, "SELECT min(start) FROM weather_forecasts") == [(min(past)[0],)]
 
 
 def test_a_dead_sensor_holds_only_its_own_watermark(following, server):
@@ -257,7 +334,7 @@ def test_the_doctor_tries_everything_and_stores_and_sends_nothing(following, mai
     workspace = following(
         "openaq", f"{destination('up', mailbox.url())}\n{destination('down', down)}"
     )
-    results = {name: (passed, found) for name, passed, found in examine(workspace)}
+    results = {name: (passed, found) for name, passed, found in examine(workspace, NOW)}
     assert [name for name in results if not results[name][0]] == ["destination down"]
     assert results["source openaq"] == (True, "a trial gave 24 readings")
     assert pm25(workspace) == mailbox.messages == []
@@ -291,7 +368,7 @@ def test_the_live_service(workspace, name):
         found = connect(source, "UTC", os.environ).find_feeds()
         newest = sorted(found, key=lambda feed: feed.get("last") or feed.get("closed") or "")[-3:]
         source = source.model_copy(update={"stations": tuple(feed["station"] for feed in newest)})
-    run = live_run(workspace, NOW)
+    run = live_run(workspace, datetime.now(UTC))
     pull(run, source)
     assert not run.problems
     assert sql(workspace, "FROM readings LIMIT 1")

@@ -1,0 +1,75 @@
+"""Who hears what, and when."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import pandas as pd
+
+from airwatch.clock import DAY
+from airwatch.config import PUBLIC_RULES, RULES, Config, Destination
+from airwatch.errors import AirwatchError
+from airwatch.events import Event
+
+
+@dataclass(frozen=True)
+class Subscriber:
+    """A destination's choices. The one with no `name` records what nobody else hears."""
+
+    name: str | None
+    rules: frozenset[str]
+    stations: frozenset[str] | None = None
+    level: int = 0
+    public: bool = False
+    language: str | None = None
+    destination: Destination | None = None
+
+    def narrowed(self, events: list[Event]) -> list[Event]:
+        """Return the events at its stations, and those of the whole network."""
+        if self.stations is None:
+            return events
+        return [
+            replace(event, stations=tuple(filter(self.stations.__contains__, event.stations)))
+            for event in events
+            if not event.stations or self.stations.intersection(event.stations) or event.told
+        ]
+
+    def quiet_until(self, now: datetime, timezone: str) -> datetime | None:
+        """Return when its quiet hours end, if it is in them."""
+        if not (self.destination and self.destination.quiet_hours):
+            return None
+        start, end = self.destination.quiet_hours
+        local = now.astimezone(ZoneInfo(timezone))
+        time = local.time()
+        if not (start <= time < end if start <= end else time >= start or time < end):
+            return None
+        return datetime.combine(local.date() + DAY * (time >= end), end, local.tzinfo)
+
+
+def subscribers(config: Config, stations: pd.DataFrame) -> list[Subscriber]:
+    own = {rule.name for rule in config.rules}
+    switched_on = {*config.alerts.rules, *own}
+    listed = []
+    for each in config.destinations:
+        public = each.audience == "public"
+        wanted = {*(PUBLIC_RULES if public else RULES), *own} if each.rules is None else each.rules
+        rules = switched_on.intersection(wanted)
+        if each.digest or "digest" in wanted:
+            rules.add("digest")
+        places = {*each.stations, *stations.index[stations["area"].isin(each.areas)]}
+        chosen = frozenset(places) if each.stations or each.areas else None
+        listed.append(
+            Subscriber(each.name, frozenset(rules), chosen, each.level, public, each.language, each)
+        )
+    heard = (each.rules for each in listed if each.stations is None and not each.level)
+    return [*listed, Subscriber(None, frozenset(switched_on.difference(*heard)))]
+
+
+def check_places(destination: Destination, stations: pd.DataFrame) -> None:
+    """A misspelt place would make a subscriber deaf without anyone noticing."""
+    for kind, wanted, known in (
+        ("station", destination.stations, stations.index),
+        ("area", destination.areas, stations["area"]),
+    ):
+        if unknown := set(wanted) - set(known):
+            raise AirwatchError(f"There is no {kind} {min(unknown)!r}. Correct airwatch.toml.")

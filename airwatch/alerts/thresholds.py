@@ -1,0 +1,83 @@
+"""A workspace's own rules: a concentration or a category, observed or forecast at a station."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from airwatch.alerts.message import News
+from airwatch.averages import running_mean
+from airwatch.config import OwnRule
+from airwatch.events import Event, Review
+from airwatch.history import History
+from airwatch.parameters import label
+from airwatch.spatial.episodes import CLEARS_AT, averaging
+from airwatch.spatial.hotspots import peak_level
+from airwatch.spells import instant, spells
+from airwatch.standards import Index
+
+STATISTICS = {1: "max_1h", 8: "max_8h", 24: "mean"}
+
+
+def limits(rule: OwnRule, index: Index) -> tuple[float, float]:
+    """Return the concentrations above which a rule opens and below which it clears."""
+    opens = rule.above
+    if opens is None:
+        opens = float(np.nextafter(index.threshold(rule.parameter, rule.level or 1, rule.hours), 0))
+    return opens, CLEARS_AT * opens if rule.clear_below is None else rule.clear_below
+
+
+def find_exceedances(rule: OwnRule, history: History, index: Index) -> Review:
+    review = Review(f"rule {rule.name}")
+    if rule.parameter in history.daily:
+        hourly = history.hourly.get(rule.parameter, pd.DataFrame())
+        means = running_mean(hourly, rule.hours).where(hourly.notna())
+        for table in (means, history.daily[rule.parameter]["mean"].drop(columns=hourly.columns)):
+            table = table.loc[:, table.columns.isin(rule.stations or table.columns)]
+            if not table.empty:
+                review.found.extend(_exceedances(rule, table, index, history.timezone))
+                current = history.reporting(rule.parameter) & set(
+                    table.columns[table.iloc[-72:].count() > 0]
+                )
+                review.checked.update((station, rule.parameter) for station in current)
+    return review
+
+
+def _exceedances(rule: OwnRule, table: pd.DataFrame, index: Index, zone: str) -> Iterator[Event]:
+    opens, clears = limits(rule, index)
+    # Between the two limits, and in a gap, the last verdict stands.
+    state = pd.DataFrame(np.select([table > opens, table < clears], [1.0, 0.0], np.nan)).ffill()
+    for column, first, after in spells(state == 1):
+        values, station = table.iloc[first:after, column], table.columns[column]
+        hours = rule.hours if table.index.tz else 24
+        yield Event(
+            kind=f"rule {rule.name}",
+            station=station,
+            parameter=rule.parameter,
+            started=instant(table.index, first, zone),
+            ended=instant(table.index, after, zone) if after < len(table) else None,
+            detail=f"{label(rule.parameter)} at {station} passed {opens:.4g} µg/m³ and reached "
+            f"{values.max():.0f} ({averaging(hours)}).",
+            level=peak_level(values, rule.parameter, index),
+            stations=(station,),
+            facts={
+                "peak": values.max(),
+                "now": values.dropna().iloc[-1],
+                "threshold": opens,
+                "hours": hours,
+            },
+        )
+
+
+def forecast_exceedances(rule: OwnRule, forecasts: pd.DataFrame, index: Index) -> list[News]:
+    opens, _ = limits(rule, index)
+    over = forecasts[
+        (forecasts["parameter"] == rule.parameter)
+        & (forecasts["statistic"] == STATISTICS[rule.hours])
+        & forecasts["station"].isin(rule.stations or forecasts["station"])
+        & (forecasts["forecast"] > opens)
+    ]
+    if over.empty:
+        return []
+    facts = {"threshold": opens, "over": over.sort_values(["day", "station"]).to_dict("records")}
+    return [News(rule.name, "open", "threshold_forecast", facts=facts)]

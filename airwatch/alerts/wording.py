@@ -1,0 +1,45 @@
+"""Putting news into words, from templates that a workspace can replace."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
+
+from airwatch.alerts.message import Message, News, Setting, some
+from airwatch.parameters import STATISTICS, label
+
+BUILT_IN = Path(__file__).parent / "templates"
+
+
+@cache
+def templates(folder: Path | None = None, language: str | None = None) -> Environment:
+    """Look in a workspace's folder for the language, then in the folder itself, then in ours."""
+    own = [folder / language] if folder and language else []
+    environment = Environment(
+        loader=FileSystemLoader([*own, *filter(None, [folder]), BUILT_IN], encoding="utf-8-sig"),
+        autoescape=select_autoescape(["html"]),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"label": label, "some": some, "whole": lambda value: f"{value:.0f}"}
+    environment.globals["STATISTICS"] = STATISTICS
+    return environment
+
+
+def word(news: News, setting: Setting, using: Environment, context: Mapping[str, Any]) -> Message:
+    """Render a text template. Its first line is the subject."""
+    text = using.get_template(f"{news.template}.txt").render(
+        **context,
+        **news.facts,
+        setting=setting,
+        rule=news.rule,
+        change=news.change,
+        events=news.events,
+        category=setting.index.category(news.level),
+    )
+    subject, _, body = text.strip().partition("\n")
+    return Message(news, setting.subject(subject), re.sub(r"\n{3,}", "\n\n", body.strip()))

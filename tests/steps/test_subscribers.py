@@ -1,0 +1,181 @@
+"""Who hears what, in which words, and what survives a failure."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from airwatch.clock import DAY
+from airwatch.errors import AirwatchError
+from airwatch.new_workspace import create
+from airwatch.steps.announce import announce
+from airwatch.steps.deliver import send_heartbeat
+from airwatch.steps.detect import detect_events
+from airwatch.store import stations
+from tests.conftest import ROOT
+from tests.servers import http_server
+from tests.sources.services.fakes import Handler
+from tests.steps.test_alerts import SLACK_URL, START, changes, run_on, store_days
+from tests.support import airwatch, configure, destination, live_run, readings, sql, store
+
+OWN_RULE = (
+    '[[rules]]\nname = "pm10 day"\nparameter = "pm10"\nhours = 24\nabove = 50\nclear_below = 40'
+)
+
+
+def subscribe(workspace, mailbox, name, **choices):
+    return configure(workspace, destination(name, mailbox.url(f"{name}@example.org"), **choices))
+
+
+def subjects(mailbox, name):
+    return [mail["Subject"][6:] for mail in mailbox.messages if mail["To"].startswith(name)]
+
+
+def test_hovering_gives_one_opening_and_one_all_clear(workspace):
+    workspace = configure(workspace, OWN_RULE)
+    store(workspace, readings([49, 51, 49, 52, 48, 39], minutes=1440, parameter="pm10"))
+    for day in range(1, 7):
+        run_on(workspace, day)
+        run_on(workspace, day)
+    assert sql(workspace, "SELECT change, day(created) FROM alerts WHERE rule = 'pm10 day'") == [
+        ("open", 3),
+        ("clear", 7),
+    ]
+    assert sql(workspace, "FROM events") == []
+
+
+def test_an_episode_whose_readings_prove_wrong_is_retracted(workspace):
+    store_days(workspace, [10, 900])
+    run_on(workspace, 2)
+    store_days(workspace, [10, 9])
+    run_on(workspace, 2)
+    assert changes(workspace) == ["open", "retract"]
+    assert sql(workspace, "SELECT retracted FROM events") == [(True,)]
+
+
+def test_each_subscriber_hears_its_own_places_levels_and_rules(workspace, mailbox):
+    workspace = subscribe(workspace, mailbox, "operators")
+    workspace = subscribe(workspace, mailbox, "public", audience="public")
+    workspace = subscribe(workspace, mailbox, "north", areas=["north"], audience="public")
+    workspace = subscribe(workspace, mailbox, "clean", stations=["D"], audience="public")
+    workspace = subscribe(workspace, mailbox, "severe", level=5, audience="public")
+    store_days(workspace, [10, 90, 150])
+    store_days(workspace, [10, 10, 10], "D")
+    store_days(workspace, [10], "E")
+    with workspace.database.write() as con:
+        stations.save(con, pd.DataFrame({"station": ["A"], "name": "Old Mill", "area": "north"}))
+    assert not run_on(workspace, 2).problems + run_on(workspace, 3).problems
+
+    both = ["PM2.5 episode: Unhealthy", "PM2.5 episode is worse: Very Unhealthy"]
+    assert subjects(mailbox, "public") == subjects(mailbox, "north") == both
+    assert subjects(mailbox, "operators") == [both[0], "No data: E", both[1]]
+    assert subjects(mailbox, "severe") == ["PM2.5 episode: Very Unhealthy"]
+    assert subjects(mailbox, "clean") == []
+    north = next(mail for mail in mailbox.messages if mail["To"].startswith("north"))
+    assert "Stations: Old Mill." in north.get_body("plain").get_content()
+
+
+def test_the_public_cannot_be_given_faults(workspace, mailbox):
+    with pytest.raises(AirwatchError, match="fault is for operators"):
+        subscribe(workspace, mailbox, "all", audience="public", rules=["fault"]).prepare()
+
+
+def test_a_subscriber_who_joins_during_an_episode_hears_of_it(workspace, mailbox):
+    store_days(workspace, [10, 90, 90])
+    run_on(workspace, 2)
+    run_on(subscribe(workspace, mailbox, "late"), 3)
+    assert subjects(mailbox, "late") == ["PM2.5 episode: Unhealthy"]
+
+
+@pytest.mark.parametrize(("mean", "woken"), [(90, False), (400, True)])
+def test_quiet_hours_hold_all_but_the_top_level(workspace, mailbox, mean, woken):
+    workspace = subscribe(workspace, mailbox, "asleep", quiet_hours=["22:00", "07:00"])
+    store_days(workspace, [10, mean, mean])
+    run_on(workspace, 2)
+    run_on(workspace, 2 + 6 / 24)
+    assert len(mailbox.messages) == woken
+    run_on(workspace, 2 + 7 / 24)
+    assert len(mailbox.messages) == 1
+
+
+def test_the_digest_comes_once_a_day(workspace, mailbox):
+    workspace = subscribe(workspace, mailbox, "reader", rules=["digest"])
+    store_days(workspace, [10, 90, 90, 90])
+    for day in (2.25, 2.5, 3.25):
+        run_on(workspace, day)
+    assert len(mailbox.messages) == 2
+    assert "PM2.5 reached 90" in mailbox.messages[0].get_body("plain").get_content()
+
+
+def test_a_template_in_another_language_and_a_broken_one(workspace, mailbox):
+    texts = {
+        "es": "Episodio de {{ events[0].parameter | label }}\n\n{{ events[0].facts.peak | whole }}",
+        "xx": "{{ nope }}",
+    }
+    for language, text in texts.items():
+        (workspace.root / "templates" / language).mkdir(parents=True)
+        (workspace.root / "templates" / language / "episode.txt").write_text(text)
+        workspace = subscribe(workspace, mailbox, language, language=language)
+    store_days(workspace, [10, 90])
+    [problem] = run_on(workspace, 2).problems
+    assert "episode.txt" in problem
+    assert subjects(mailbox, "es") == ["Episodio de PM2.5"]
+    assert subjects(mailbox, "xx") == ["PM2.5 episode: Unhealthy"]
+
+
+def test_slacks_rate_limit_delays_a_message_and_loses_none(workspace, slack):
+    workspace = configure(workspace, destination("chat", SLACK_URL, slack_host=slack.url))
+    store_days(workspace, [10, 90])
+    slack.status = 429
+    assert run_on(workspace, 2).problems
+    slack.status = 200
+    run_on(workspace, 2)
+    assert sql(workspace, "SELECT status, attempts FROM alerts") == [("sent", 2)]
+    assert len(slack.posts) == 1
+
+
+def test_a_kill_in_mid_send_loses_nothing_and_repeats_nothing_recorded(workspace, mailbox):
+    workspace = configure(workspace, destination("all", mailbox.url("a@example.org,b@example.org")))
+    store_days(workspace, [10, 90])
+    script = (
+        "import sys; from airwatch.workspace import Workspace; "
+        "from tests.steps.test_alerts import run_on; run_on(Workspace(sys.argv[1]), 2)"
+    )
+    with subprocess.Popen([sys.executable, "-c", script, workspace.root], cwd=ROOT) as process:
+        mailbox.on_recipient = lambda to: to[0] == "b" and os.kill(process.pid, signal.SIGKILL)
+    assert process.returncode == -signal.SIGKILL
+    mailbox.on_recipient = lambda to: None
+    run_on(workspace, 2)
+    assert [mail["To"] for mail in mailbox.messages] == ["a@example.org", "b@example.org"]
+
+
+def test_a_trial_message_and_the_heartbeat(workspace, mailbox):
+    workspace = subscribe(workspace, mailbox, "duty")
+    assert airwatch("-w", workspace.root, "alerts", "test").stdout == "duty: sent\n"
+    assert subjects(mailbox, "duty") == ["Trial message"]
+    with http_server(Handler) as server:
+        server.asked, server.faults, server.reset, server.service = [], [], 0, lambda *_: "OK"
+        workspace = configure(workspace, f'[alerts]\nheartbeat_url = "{server.url}/ping"')
+        for rehearsal in (True, False):
+            send_heartbeat(live_run(workspace, START, rehearsal))
+        assert server.asked == ["/ping"]
+
+
+@settings(max_examples=6)
+@given(st.lists(st.sampled_from([10, 32, 40, 90, None]), min_size=3, max_size=7))
+def test_messages_always_go_open_then_worse_then_clear(tmp_path_factory, means):
+    workspace, _ = create(tmp_path_factory.mktemp("w"), "UTC")
+    store_days(workspace, [10, *means, 10, 10])
+    with workspace.database.hold():
+        for day in range(1, len(means) + 4):
+            run = live_run(workspace, START + day * DAY)
+            detect_events(run)
+            announce(run)
+    story = "".join(f"{change} " for change in changes(workspace))
+    assert re.fullmatch(r"(open (escalate )*clear )*", story)
