@@ -194,6 +194,7 @@ class Config(Section):
     timezone: Timezone
     name: str = "Air quality"
     index: str = "us-epa"
+    standard: str = "who"
     ppb_temperature: float = Field(default=25, ge=0, le=40)
     capture_target: float = Field(default=85, gt=0, le=100)
     sources: tuple[Source, ...] = ()

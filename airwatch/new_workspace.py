@@ -101,6 +101,7 @@ def create(
         name="Demo city" if simulated else folder.resolve().name,
         timezone=timezone,
         index=defaults.index,
+        standard=defaults.standard,
         ppb_temperature=defaults.ppb_temperature,
     )
     text = Template(

@@ -15,6 +15,7 @@ class CountryDefaults:
     index: str
     ppb_temperature: float
     known: bool
+    standard: str
 
 
 def country_defaults(timezone: str, country: str | None = None) -> CountryDefaults:
@@ -28,11 +29,16 @@ def country_defaults(timezone: str, country: str | None = None) -> CountryDefaul
             raise AirwatchError(
                 f"{country!r} is not a country code. Give its two ISO letters, as in US, GB or CN."
             )
+    index, standard = (
+        next((name for name, codes in data[kind].items() if code in codes), None)
+        for kind in ("indices", "standards")
+    )
     return CountryDefaults(
         country=code,
-        index=data["indices"].get(code, data["default_index"]),
+        index=index or data["default_index"],
         ppb_temperature=20.0 if code in data["ppb_at_20_degrees"] else 25.0,
-        known=code in data["indices"],
+        known=index is not None,
+        standard=standard or data["default_standard"],
     )
 
 

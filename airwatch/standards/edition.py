@@ -1,24 +1,21 @@
 """What one edition of an index must state, and the checks that it states it consistently."""
 
-from datetime import date
 from decimal import Decimal
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from airwatch.parameters import POLLUTANTS
+from airwatch.standards.dated import Dated, Part
 from airwatch.units import spell_unit
 
 HOURS = {"mean": 24, "max_8h": 8, "max_1h": 1}
+PARTICLES = ("pm25", "pm10")
 
 Rounding = Literal["none", "down", "half-up", "half-even"]
 Amount = Annotated[Decimal, Field(ge=Decimal("1e-6"), le=1_000_000)]
 TableName = Annotated[str, Field(pattern=r"^[a-z0-9]+_[1-9][0-9]?h$")]
-
-
-class Part(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
 
 class Category(Part):
@@ -29,14 +26,6 @@ class Category(Part):
     colour: str = Field(pattern=r"^#[0-9A-Fa-f]{6}$")
     advice: str
     up_to: int | None = None
-
-
-class Source(Part):
-    """Where some of an edition's figures come from, and how well they were checked."""
-
-    covers: str
-    reference: str
-    verified: Literal["primary", "two-secondary", "one-secondary", "unchecked"]
 
 
 class Pollutant(Part):
@@ -55,6 +44,13 @@ class Table(Part):
     extend: bool = False
     defers_to_hours: int | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _counts_from_one(cls, given: Any) -> Any:
+        if isinstance(given, dict) and isinstance(given.get("edges"), list):
+            return {"indices": range(1, len(given["edges"]) + 1)} | given
+        return given
+
     @model_validator(mode="after")
     def _is_a_ladder(self) -> Self:
         if len(self.edges) != len(self.indices):
@@ -66,18 +62,45 @@ class Table(Part):
         return self
 
 
-class Edition(Part):
-    title: str
-    name: str
-    starts: date = date.min
-    method: Literal["gapped", "continuous"]
+class Risk(Part):
+    """A pollutant's term in an additive index, and a `background` to stand in for it."""
+
+    unit: str
+    beta: float = Field(ge=1e-7, le=1)
+    background: float = Field(ge=0, le=500)
+
+
+class NowCast(Part):
+    """The `factors` by which the NowCast is multiplied before the 24-hour table is read."""
+
+    factors: dict[Literal["pm25", "pm10"], Amount]
+    weight_step: Amount | None = None
+
+
+class Edition(Dated):
+    method: Literal["gapped", "continuous", "banded", "additive"]
     rounding: Rounding
     alert_level: int
     name_pollutant_above: int | None = None
-    sources: tuple[Source, ...] = Field(min_length=1)
+    fewest_pollutants: int = 1
     categories: tuple[Category, ...] = Field(min_length=2)
     pollutants: dict[str, Pollutant] = Field(min_length=1)
-    tables: dict[TableName, Table]
+    tables: dict[TableName, Table] = Field(default_factory=dict)
+    episode_above: dict[str, Amount] = Field(default_factory=dict)
+    nowcast: NowCast | None = None
+    risks: dict[str, Risk] = Field(default_factory=dict)
+    risk_edges: tuple[Amount, ...] = ()
+
+    @field_validator("tables", mode="before")
+    @classmethod
+    def _borrowed(cls, tables: Any) -> Any:
+        """A table may be given as the name of another."""
+        if not isinstance(tables, dict):
+            return tables
+        return {
+            name: tables.get(table, table) if isinstance(table, str) else table
+            for name, table in tables.items()
+        }
 
     @field_validator("categories", mode="before")
     @classmethod
@@ -103,18 +126,31 @@ class Edition(Part):
             if parameter not in POLLUTANTS:
                 raise ValueError(f"{parameter!r} is not one of {', '.join(POLLUTANTS)}")
             for hours in (pollutant.hours, HOURS[pollutant.statistic]):
-                if f"{parameter}_{hours}h" not in self.tables:
+                if f"{parameter}_{hours}h" not in self.tables and parameter not in self.risks:
                     raise ValueError(f"the table {parameter}_{hours}h is missing")
+        if unknown := self.episode_above.keys() - self.pollutants.keys():
+            raise ValueError(f"episode_above: {min(unknown)} is not among the pollutants")
+        self._check_risks()
         for name, table in self.tables.items():
             self._check_table(name, table)
         return self
 
-    def _check_table(self, name: str, table: Table) -> None:
-        parameter = name.partition("_")[0]
+    def _check_risks(self) -> None:
+        if not (self.method == "additive") == bool(self.risks) == bool(self.risk_edges):
+            raise ValueError("an additive index, and no other, has risks and risk_edges")
+        if any(low >= high for low, high in pairwise(self.risk_edges)):
+            raise ValueError("risk_edges must rise")
+        for parameter, risk in self.risks.items():
+            self._check_unit("risks", parameter, risk.unit)
+
+    def _check_unit(self, name: str, parameter: str, unit: str) -> None:
         if parameter not in self.pollutants:
             raise ValueError(f"{name}: {parameter} is not among the pollutants")
-        if not spell_unit(table.unit, parameter):
-            raise ValueError(f"{name}: {table.unit!r} is not a unit of {parameter}")
+        if not spell_unit(unit, parameter):
+            raise ValueError(f"{name}: {unit!r} is not a unit of {parameter}")
+
+    def _check_table(self, name: str, table: Table) -> None:
+        self._check_unit(name, name.partition("_")[0], table.unit)
         first = table.indices[0] if table.ignore_first_band else 0
         for top in self.tops:
             if (

@@ -28,6 +28,11 @@ ROUNDINGS: dict[Rounding, Callable[[Array], Array]] = {
 }
 
 
+def micrograms_in(unit: str, parameter: str, ppb_temperature: float) -> float:
+    """Return how many µg/m³ make one of a unit, which has been checked to fit the pollutant."""
+    return conversion(parameter, spell_unit(unit, parameter) or unit, ppb_temperature)[0]
+
+
 class Scale:
     """One pollutant's bands at one averaging time, read in µg/m³."""
 
@@ -36,12 +41,13 @@ class Scale:
     ) -> None:
         self.table = table
         self._gapped = edition.method == "gapped"
+        self._banded = edition.method in ("banded", "additive")
         self._round = ROUNDINGS[edition.rounding]
-        unit = spell_unit(table.unit, parameter) or table.unit
-        self._factor = conversion(parameter, unit, ppb_temperature)[0]
+        self._factor = micrograms_in(table.unit, parameter, ppb_temperature)
         self._edges = [int(edge / table.step) * STEP for edge in table.edges]
-        # The level of each band, and then that of whatever lies past the last edge.
-        self._levels = np.searchsorted(edition.tops, [*table.indices, table.indices[-1]]) + 1
+        # Each band, and then whatever lies past the last edge: with bands alone, one more band.
+        self._indices = [*table.indices, table.indices[-1] + self._banded]
+        self._levels = np.searchsorted(edition.tops, self._indices) + 1
         if table.ignore_first_band:
             self._levels[0] = 0
 
@@ -62,7 +68,8 @@ class Scale:
 
     def is_off_scale(self, value: float) -> bool:
         """Return whether a value lies past the end of a table that does not go on."""
-        return not self.table.extend and bool(self._ticks(value) > self._edges[-1])
+        goes_on = self.table.extend or self._banded
+        return not goes_on and bool(self._ticks(value) > self._edges[-1])
 
     def sub_index(self, value: float) -> int | None:
         """Return the index of one value, or None where the table gives it none."""
@@ -71,6 +78,8 @@ class Scale:
         if self.is_off_scale(value):
             return self.table.indices[-1]
         ticks = int(self._ticks(value))
+        if self._banded:
+            return self._indices[np.searchsorted(self._edges, ticks)]
         band = int(np.searchsorted(self._edges[:-1], ticks))
         low, high = (0, *self._edges)[band : band + 2]
         bottom, top = (0, *self.table.indices)[band : band + 2]

@@ -7,15 +7,16 @@ from airwatch.standards import CountryDefaults, country_defaults
 @pytest.mark.parametrize(
     ("timezone", "country", "expected"),
     [
-        ("Asia/Shanghai", None, ("CN", "china", 25, True)),
-        ("PRC", None, ("CN", "china", 25, True)),
-        ("US/Eastern", None, ("US", "us-epa", 25, True)),
-        ("Europe/London", None, ("GB", "us-epa", 20, False)),
-        ("Europe/Oslo", None, ("NO", "us-epa", 20, False)),
-        ("Iceland", None, ("IS", "us-epa", 20, False)),
-        ("Asia/Calcutta", None, ("IN", "us-epa", 25, False)),
-        ("UTC", None, (None, "us-epa", 25, False)),
-        ("Europe/Paris", " cn", ("CN", "china", 25, True)),
+        ("Asia/Shanghai", None, ("CN", "china", 25, True, "china")),
+        ("PRC", None, ("CN", "china", 25, True, "china")),
+        ("US/Eastern", None, ("US", "us-epa", 25, True, "us")),
+        ("Europe/London", None, ("GB", "uk", 20, True, "who")),
+        ("Europe/Oslo", None, ("NO", "eu", 20, True, "eu")),
+        ("Iceland", None, ("IS", "eu", 20, True, "eu")),
+        ("Asia/Calcutta", None, ("IN", "india", 25, True, "who")),
+        ("Africa/Johannesburg", None, ("ZA", "us-epa", 25, False, "south-africa")),
+        ("UTC", None, (None, "us-epa", 25, False, "who")),
+        ("Europe/Paris", " cn", ("CN", "china", 25, True, "china")),
     ],
 )
 def test_defaults(timezone, country, expected):

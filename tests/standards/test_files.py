@@ -40,7 +40,7 @@ def test_a_workspace_adds_or_replaces_an_index(tmp_path, scheme):
 
 
 def test_an_unknown_scheme_lists_the_known_ones(tmp_path):
-    with pytest.raises(AirwatchError, match="china, us-epa"):
+    with pytest.raises(AirwatchError, match=r"canada, china, eu, .*, us-epa"):
         load_index("../countries", TODAY, tmp_path / "absent")
 
 

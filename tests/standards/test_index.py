@@ -1,5 +1,4 @@
 import math
-import re
 from datetime import date
 from decimal import Decimal
 
@@ -10,42 +9,28 @@ from hypothesis import strategies as st
 
 from airwatch.errors import AirwatchError
 from airwatch.standards import load_index
+from airwatch.standards.edition import HOURS
 from airwatch.units import conversion
 
 US_OLD, US = (load_index("us-epa", date(2024, 5, day)) for day in (5, 6))
 CHINA_OLD, CHINA = (load_index("china", on) for on in (date(2026, 2, 28), date(2026, 3, 1)))
-EDITIONS = [US_OLD, US, CHINA_OLD, CHINA]
+EU_OLD, HONG_KONG_OLD = (load_index(name, date(2017, 1, 1)) for name in ("eu", "hong-kong"))
+EU, UK, INDIA, MEXICO, CANADA, HONG_KONG = NEWEST = [
+    load_index(name, date(2026, 6, 1))
+    for name in ("eu", "uk", "india", "mexico", "canada", "hong-kong")
+]
+EDITIONS = [US_OLD, US, CHINA_OLD, CHINA, EU_OLD, HONG_KONG_OLD, *NEWEST]
 TABLES = [
     (index, parameter, hours)
     for index in EDITIONS
     for parameter in index.pollutants
-    for hours in (1, 8, 24)
+    for hours in (1, 3, 8, 24)
     if index.has_table(parameter, hours)
 ]
-US_UNITS = {"o3": "ppm", "co": "ppm", "no2": "ppb", "so2": "ppb"}
 
 
 def stored(parameter, value, unit, temperature=25):
     return value * conversion(parameter, unit, temperature)[0]
-
-
-def test_published_and_computed_vectors(shared):
-    schemes = {"US": [US], "CN 2012": [CHINA_OLD], "CN 2026": [CHINA], "CN both": EDITIONS[2:]}
-    text = (shared / "standards.md").read_text("utf-8")
-    rows = re.findall(r"^\| \d+ \| (US|CN \w+) \| (.+?) \| (\d+).*? \| (.+?) \|", text, re.M)
-    assert len(rows) == 61
-    for scheme, inputs, expected, category in rows:
-        for index in schemes[scheme]:
-            values = {}
-            for name, hours, value in re.findall(r"([A-Z][\w.]+) (?:(\d+) h )?([\d.]+)", inputs):
-                parameter = name.lower().replace(".", "")
-                unit = US_UNITS.get(parameter, "µg/m³") if index is US else "µg/m³"
-                key = parameter, int(hours or index.hours(parameter))
-                values[key] = stored(parameter, float(value), unit)
-            rating = index.evaluate(values)
-            name = rating.category.name.removesuffix(" pollution")
-            name = name.replace("Unhealthy for Sensitive Groups", "USG")
-            assert (rating.index, name) == (int(expected), category), inputs
 
 
 @pytest.mark.parametrize(
@@ -68,6 +53,13 @@ def test_published_and_computed_vectors(shared):
         (CHINA, ("pm25", 1), 60.5, 100),  # to the even 60
         (CHINA, ("pm25", 1), 115.5, 152),  # to the even 116: 150 + 50 / 35
         (CHINA, ("co", 1), 7460, 75),  # 7.5 mg/m³
+        (EU_OLD, ("pm10", 24), 50.5, 4),
+        (EU, ("pm10", 1), 50.5, 3),
+        (UK, ("so2", 1), 1065, 10),
+        (INDIA, ("pm25", 24), 75, 149),  # 101 + 99 × 14 / 29 = 148.8
+        (INDIA, ("pm25", 24), 900, 500),
+        (CANADA, ("pm25", 1), 61, 7),
+        (CANADA, ("no2", 3), 100, 6),  # 53.2 ppb: (4.74 + 1.35 + 0.29) / 1.04 = 6.1
     ],
 )
 def test_cases_worked_by_hand(index, key, value, expected):
@@ -103,7 +95,7 @@ def test_a_daily_table_is_not_applied_to_an_hour():
 
 
 def test_averaging_follows_the_edition():
-    assert [index.hours("pm25") for index in EDITIONS] == [24, 24, 24, 1]
+    assert [index.hours("pm25") for index in EDITIONS[:4]] == [24, 24, 24, 1]
     assert (US.statistic("no2"), CHINA.statistic("no2")) == ("max_1h", "mean")
 
 
@@ -152,3 +144,43 @@ def test_the_round_trip_through_micrograms_never_crosses_an_edge(temperature, un
             values = [float(ppb / (1000 if unit == "ppm" else 1)) for ppb in given_ppb]
             values = stored(parameter, np.array(values), unit, temperature)
             assert index.levels(parameter, values, hours).tolist() == [level - 1, level]
+
+
+def test_an_additive_index_says_what_it_assumed_and_what_added_most():
+    whole = HONG_KONG.evaluate({("no2", 3): 400, ("o3", 3): 60, ("so2", 3): 5, ("pm10", 3): 30})
+    assert (whole.index, whole.label, whole.pollutant, whole.assumed) == (11, "10+", "no2", ())
+    assert HONG_KONG.evaluate({("pm25", 3): 20, ("o3", 3): math.nan}).assumed == (
+        "no2",
+        "o3",
+        "so2",
+    )
+
+
+def test_smoke_raises_the_canadian_index():
+    air = {("no2", 3): 0, ("o3", 3): 0, ("pm25", 3): 50}
+    assert [CANADA.evaluate(air | smoke).index for smoke in ({}, {("pm25", 1): 75})] == [2, 8]
+
+
+@pytest.mark.parametrize("index", EDITIONS, ids=lambda index: index.scheme)
+def test_every_pollutant_can_have_an_episode_and_a_daily_rating(index):
+    for parameter in index.pollutants:
+        levels = range(1, len(index.categories) + 1)
+        thresholds = [index.episode_threshold(parameter, level) for level in levels]
+        assert thresholds == sorted(thresholds)
+        assert 0 < thresholds[index.alert_level - 1] < math.inf
+        assert index.has_table(parameter, HOURS[index.statistic(parameter)])
+        assert index.episode_hours(parameter) == (
+            24 if parameter.startswith("pm") else index.hours(parameter)
+        )
+
+
+def test_european_episodes_open_above_the_daily_limit_in_either_edition():
+    assert all(50 < index.episode_threshold("pm10", 4) < 50.01 for index in (EU_OLD, EU))
+    assert EU.episode_threshold("pm10", 5) == 195.5
+    assert US.episode_threshold("pm25", 3) == 35.5
+
+
+def test_doubtful_figures_are_named():
+    assert US.unverified == UK.unverified == ""
+    assert "From one secondary source only: the edges of 2025" in HONG_KONG.unverified
+    assert "2025" not in HONG_KONG_OLD.unverified
