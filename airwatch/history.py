@@ -11,6 +11,7 @@ from airwatch.averages import daily_statistics, hour_grid, local_days
 from airwatch.clock import DAY, day_start, local_day
 from airwatch.parameters import POLLUTANTS, STATISTICS
 
+SECOND = pd.Timedelta(seconds=1)
 FLAGGED = ["station", "parameter", "start", "minutes", "value", "flag", "reason"]
 Span = tuple[str, str | None, datetime, datetime]  # a station, a parameter or all, start and end
 
@@ -83,7 +84,7 @@ class History:
         """Return the rows of an hourly or a daily table that a period touches."""
         if table.index.tz is not None:
             return slice(*table.index.searchsorted([start, end]))
-        last = end - pd.Timedelta(seconds=1)
+        last = end - SECOND
         first, final = (pd.Timestamp(local_day(edge, self.timezone)) for edge in (start, last))
         return slice(*table.index.searchsorted([first, final + DAY]))
 
@@ -103,26 +104,34 @@ class History:
     def without(self, spans: Iterable[Span]) -> "History":
         """Return the history less some periods, and less the days that they touch."""
         spans = list(spans)
+        if not spans:
+            return self
+        stations, parameters, *edges = map(np.array, zip(*spans, strict=True))
+        start, end = (pd.to_datetime(edge, utc=True) for edge in edges)
+        first_day, last_day = (local_days(t, self.timezone) for t in (start, end - SECOND))
+        hourly, daily = dict(self.hourly), dict(self.daily)
 
-        def cut(parameter: str, table: pd.DataFrame) -> pd.DataFrame:
-            own = [s for s in spans if s[1] in (parameter, None) and s[0] in table.columns]
-            if not own:
-                return table
-            values = table.to_numpy(copy=True)
-            for station, _, start, end in own:
-                values[self.rows_between(table, start, end), table.columns.get_loc(station)] = (
-                    np.nan
-                )
-            return pd.DataFrame(values, table.index, table.columns, copy=False)
+        def mask(table: pd.DataFrame, own: np.ndarray, *bounds: pd.DatetimeIndex) -> np.ndarray:
+            gone = np.zeros(table.shape, bool)
+            rows = (table.index.values.searchsorted(bound.values[own]) for bound in bounds)
+            for column, first, after in zip(
+                table.columns.get_indexer(stations[own]), *rows, strict=True
+            ):
+                gone[first:after, column] |= column >= 0
+            return gone
 
-        return replace(
-            self,
-            hourly={name: cut(name, table) for name, table in self.hourly.items()},
-            daily={
-                name: {statistic: cut(name, table) for statistic, table in tables.items()}
-                for name, tables in self.daily.items()
-            },
-        )
+        def cut(table: pd.DataFrame, gone: np.ndarray) -> pd.DataFrame:
+            return pd.DataFrame(
+                np.where(gone, np.nan, table), table.index, table.columns, copy=False
+            )
+
+        for name, tables in self.daily.items():
+            if (own := np.array([parameter in (name, None) for parameter in parameters])).any():
+                gone = mask(tables["mean"], own, first_day, last_day + DAY)
+                daily[name] = {statistic: cut(table, gone) for statistic, table in tables.items()}
+                if name in hourly:
+                    hourly[name] = cut(hourly[name], mask(hourly[name], own, start, end))
+        return replace(self, hourly=hourly, daily=daily)
 
     def earlier(self, as_of: datetime, days: int, hourly_days: int | None = None) -> "History":
         """Return what was known at an earlier time, as the store would load it."""
