@@ -34,7 +34,7 @@ PLANTED = (
     Planted("episode", None, "pm25", -44, 30),
     Planted("hotspot", 2, "so2", -17, -5),
     Planted("fault", 4, "o3", -30, 48),
-    Planted("drift", 6, "no2", -45 * 24, 15 * 24),
+    Planted("drift", 6, "no2", -70 * 24, 30 * 24),
 )
 
 
@@ -140,7 +140,7 @@ class SimulatedNetwork:
                 elif event.kind == "fault":
                     series[during] = 41.3
                 else:
-                    series[during] *= 1 + 0.9 * progress[during]
+                    series[during] *= 1 + 0.8 * progress[during]
 
     def _places(self) -> Array:
         """Return kilometres east and north of the centre; the city grows with its network."""

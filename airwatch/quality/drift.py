@@ -25,8 +25,10 @@ WINDOW = 14  # days
 WINDOW_NEEDS = 10  # days with a value
 REFERENCE_NEEDS = 45  # days with a value
 REFERENCE_DAYS = 380
-MARGIN = 1.3  # a new fortnight may be a little stranger than the strangest in the reference
-SMALLEST_SHIFT = 0.15  # on the log scale; less than this is within calibration tolerance
+MARGIN = 1.5  # a new fortnight may be a little stranger than the strangest in the reference
+# On the log scale. Less is within calibration tolerance, unless the series hardly varies.
+SMALLEST_SHIFT = 0.22
+SMALLEST_SHARE = 0.6  # of the series' own standard deviation
 CLEARS_AT = 0.7  # of the threshold
 
 
@@ -76,14 +78,16 @@ class DriftReview(Review):
     evidence: dict[Subject, Comparison] = field(default_factory=dict)
 
 
-def compare(values: Array, set_aside: int, back: int = 0) -> Comparison | None:
+def compare(
+    values: Array, set_aside: int, back: int = 0, smallest: float = SMALLEST_SHIFT
+) -> Comparison | None:
     """Return a fortnight, `back` days ago, against the days before the last `set_aside`."""
     past, window = values[:-set_aside], values[-WINDOW - back : len(values) - back]
     reference, current = past[np.isfinite(past)], window[np.isfinite(window)]
     if len(reference) < REFERENCE_NEEDS or len(current) < WINDOW_NEEDS:
         return None
     # The median ignores a few bad days, so an episode is no drift.
-    if abs(np.median(current) - np.median(reference)) < SMALLEST_SHIFT:
+    if abs(np.median(current) - np.median(reference)) < smallest:
         return Comparison(current, reference, np.inf)
     # A short reference has seen few independent fortnights, and so understates the strangest.
     margin = MARGIN * max(1, (180 / len(reference)) ** 0.5)
@@ -148,7 +152,8 @@ def _check_station(
         if set_aside >= NEW_NORMAL.days:
             review.checked.add(subject)
             return
-    comparison = compare(unexplained.to_numpy(), set_aside)
+    smallest = min(SMALLEST_SHIFT, max(0.08, SMALLEST_SHARE * series.logs[station].std()))
+    comparison = compare(unexplained.to_numpy(), set_aside, smallest=smallest)
     if comparison is None:
         return
     ratio = comparison.ratio(confirm=False)

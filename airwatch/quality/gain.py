@@ -8,11 +8,12 @@ import pandas as pd
 from airwatch.averages import quantile
 from airwatch.quality.departures import Array, Departures
 
-LENGTHS = (3, 4, 5, 6, 7, 10, 14)  # days since the step
+LENGTHS = (4, 5, 6, 7, 10, 14)  # days since the step
 LONE_LENGTH = 10  # without neighbours, a shorter one may be a plume
 BASELINE_DAYS = 28
-STANDS_OUT = 3.2  # standard deviations of the same statistic in the series' past
-SMALLEST = 0.22  # on the log scale, about a quarter
+PRIOR_DAYS = 4
+STANDS_OUT = 3.0  # standard deviations of the same statistic in the series' past
+SMALLEST = 0.24  # on the log scale, about a quarter
 SCATTER = 2.5  # times the usual; a plume comes and goes, and a gain holds
 
 
@@ -55,14 +56,14 @@ def _steps(values: Array, days: int) -> Array:
     padding = np.zeros((days + BASELINE_DAYS, values.shape[1]))
     total, count = (np.vstack([padding, a]).cumsum(axis=0) for a in (filled, np.isfinite(values)))
 
-    def mean(end: int, length: int, needed: float) -> Array:
+    def window(end: int, length: int) -> tuple[Array, Array]:
         rows = np.arange(len(values)) + len(padding) - end
-        n = count[rows] - count[rows - length]
-        return np.where(
-            n >= needed, (total[rows] - total[rows - length]) / np.maximum(n, 1), np.nan
-        )
+        return total[rows] - total[rows - length], count[rows] - count[rows - length]
 
-    return mean(0, days, max(3, 0.6 * days)) - mean(days, BASELINE_DAYS, 7)
+    (recent, seen), (before, known) = window(0, days), window(days, BASELINE_DAYS)
+    # Where those weeks are missing, the regression's own expectation of zero stands in.
+    step = recent / np.maximum(seen, 1) - before / (known + PRIOR_DAYS)
+    return np.where(seen >= max(3, 0.6 * days), step, np.nan)
 
 
 def _spread(values: Array) -> Array:

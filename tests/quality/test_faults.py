@@ -33,7 +33,7 @@ def test_an_instrument_that_rests_at_its_detection_limit_is_not_stuck():
 
 
 def test_the_planted_stuck_instrument_is_the_only_fault():
-    [fault] = find_faults(simulated(planted=True)).found
+    [fault] = find_faults(simulated(days=200, planted=True)).found
     assert (fault.station, fault.parameter, fault.ended) == ("sim-05", "o3", None)
 
 
