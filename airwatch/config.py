@@ -193,6 +193,7 @@ class Schedule(Section):
 class Config(Section):
     timezone: Timezone
     name: str = "Air quality"
+    country: str | None = Field(default=None, pattern=r"^[A-Z]{2}$")  # else the time zone's
     index: str = "us-epa"
     standard: str = "who"
     ppb_temperature: float = Field(default=25, ge=0, le=40)

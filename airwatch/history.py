@@ -35,6 +35,10 @@ class History:
         appear here alone. A table has a column only for the stations that measure its parameter.
     flagged
         The pollutant readings that were found invalid or suspect on arrival, in time order.
+    weather_forecasts
+        The daily means that were forecast for each weather cell (`latitude`, `longitude`), at
+        this local hour of each day (`issued`), for that `day` and the next two. The wind is also
+        given as `wind_east` and `wind_north`, the parts of it that blow from there.
     """
 
     as_of: datetime
@@ -43,6 +47,7 @@ class History:
     hourly: dict[str, pd.DataFrame]
     daily: dict[str, dict[str, pd.DataFrame]]
     flagged: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=FLAGGED))
+    weather_forecasts: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     @property
     def today(self) -> pd.Timestamp:
@@ -155,7 +160,11 @@ class History:
         if len(flagged):
             ends = flagged["start"] + pd.to_timedelta(flagged["minutes"], "min")
             flagged = flagged[(flagged["start"] >= start) & (ends <= as_of)]
-        return replace(self, as_of=as_of, hourly=hourly, daily=daily, flagged=flagged)
+        weather = self.weather_forecasts
+        if len(weather):
+            weather = weather[weather["issued"].between(start, as_of)]
+        known = {"hourly": hourly, "daily": daily, "flagged": flagged, "weather_forecasts": weather}
+        return replace(self, as_of=as_of, **known)
 
     @classmethod
     def from_hourly(

@@ -100,6 +100,7 @@ def create(
     config = Config(
         name="Demo city" if simulated else folder.resolve().name,
         timezone=timezone,
+        country=defaults.country,
         index=defaults.index,
         standard=defaults.standard,
         ppb_temperature=defaults.ppb_temperature,

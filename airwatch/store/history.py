@@ -10,6 +10,7 @@ from airwatch.clock import DAY, day_start, local_day
 from airwatch.history import History
 from airwatch.parameters import POLLUTANTS, STATISTICS
 from airwatch.store import stations as places
+from airwatch.store import weather
 from airwatch.store.schema import scalar, timezone
 from airwatch.store.speaking import all_series, hourly_table
 
@@ -36,7 +37,8 @@ def load(con: Connection, as_of: datetime, days: int, hourly_days: int | None = 
         if measured.any():
             daily[parameter] = {name: table.loc[:, measured] for name, table in tables.items()}
     stations = places.load(con).set_index("station")
-    return History(as_of, zone, stations, hourly, daily, _flagged(con, start, as_of))
+    flagged, forecast = _flagged(con, start, as_of), weather.as_issued(con, start, as_of)
+    return History(as_of, zone, stations, hourly, daily, flagged, forecast)
 
 
 def newest(con: Connection, as_of: datetime) -> datetime | None:

@@ -73,7 +73,9 @@ CREATE OR REPLACE VIEW stations AS FROM store.stations;
 CREATE OR REPLACE VIEW decisions AS FROM store.decisions;
 CREATE OR REPLACE VIEW batches AS FROM store.batches;
 CREATE OR REPLACE VIEW daily AS FROM store.daily;
-CREATE OR REPLACE VIEW forecasts AS FROM store.forecasts;
+CREATE OR REPLACE VIEW forecasts AS
+SELECT f.*, CASE statistic WHEN 'mean' THEN mean WHEN 'max_1h' THEN max_1h ELSE max_8h END AS observed
+FROM store.forecasts f LEFT JOIN store.daily USING (station, parameter, day);
 CREATE OR REPLACE VIEW regimes AS FROM store.regimes;
 CREATE OR REPLACE VIEW models AS SELECT * EXCLUDE (state) FROM store.models;
 CREATE OR REPLACE VIEW runs AS SELECT * EXCLUDE (reviewed) FROM store.runs;

@@ -146,6 +146,7 @@ CREATE TABLE store.models (
     days INTEGER NOT NULL,
     scores JSON NOT NULL,
     state BLOB,
+    pinned BOOLEAN NOT NULL DEFAULT false,
     rehearsal BOOLEAN NOT NULL
 );
 
@@ -160,6 +161,10 @@ CREATE TABLE store.forecasts (
     forecast DOUBLE NOT NULL,
     lower DOUBLE NOT NULL,
     upper DOUBLE NOT NULL,
+    threshold DOUBLE,
+    probability DOUBLE,
+    probabilities DOUBLE[],
+    driver VARCHAR,
     rehearsal BOOLEAN NOT NULL
 );
 
