@@ -18,14 +18,15 @@ from airwatch.workspace import Workspace
 TRIED = 5  # deliveries of a source, at most
 
 
-def examine(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
+def examine(workspace: Workspace, now: datetime | None = None) -> Iterator[tuple[str, bool, str]]:
     """Yield the name of each check, whether it passed, and what it found."""
     config = workspace.config
+    now = floor_hour(now or datetime.now(UTC), config.timezone)
     checks: dict[str, Callable[[], str]] = {
         "settings and database": partial(_settings, workspace),
         "suites and layouts": partial(_extensions, workspace),
     }
-    checks |= {f"source {s.name}": partial(_source, workspace, s) for s in config.sources}
+    checks |= {f"source {s.name}": partial(_source, workspace, s, now) for s in config.sources}
     checks |= {f"destination {d.name}": partial(_reach, workspace, d) for d in config.destinations}
     for name, check in checks.items():
         log.info("Trying %s", name)
@@ -33,6 +34,9 @@ def examine(workspace: Workspace) -> Iterator[tuple[str, bool, str]]:
             yield name, True, check()
         except (AirwatchError, OSError) as error:
             yield name, False, str(error)
+        except Exception as error:  # the other checks are still worth making
+            log.debug("%s failed", name, exc_info=True)
+            yield name, False, f"unexpected {type(error).__name__}: {error}"
 
 
 def _settings(workspace: Workspace) -> str:
@@ -49,8 +53,7 @@ def _extensions(workspace: Workspace) -> str:
     )
 
 
-def _source(workspace: Workspace, source: Source) -> str:
-    now = floor_hour(datetime.now(UTC), workspace.config.timezone)
+def _source(workspace: Workspace, source: Source, now: datetime) -> str:
     is_folder = isinstance(source, FolderSource)
     with workspace.database.read() as con:
         marks = watermarks.load(con, source.name, rehearsal=False) if is_folder else {}

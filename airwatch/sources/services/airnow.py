@@ -10,7 +10,7 @@ from charset_normalizer import from_bytes
 from airwatch.clock import DAY, HOUR
 from airwatch.sources.batch import QUARANTINE_COLUMNS, Batch
 from airwatch.sources.delivery import Delivery, Request
-from airwatch.sources.services.http import Absent, Reply
+from airwatch.sources.services.http import Reply, one_of_many
 from airwatch.sources.services.rows import to_batch
 from airwatch.sources.services.service import PATIENCE, Feed, Service
 
@@ -55,19 +55,22 @@ class AirNow(Service):
     def offer(self, feeds: list[Feed], request: Request) -> Iterator[Delivery]:
         # Data rows can lack a site row, so listed stations do not depend on the site list.
         if sites := set(self.source.stations) or {feed["station"] for feed in feeds}:
-            read = partial(self._hours, sites, request.now)
+            read = partial(self._hours, sites, request)
             yield from self.windows(request, "hourly files", DAY, read)
 
-    def _hours(self, sites: set[str], now: datetime, start: datetime, end: datetime) -> list[Batch]:
-        rows, broken, absent = [], [], []
+    def _hours(
+        self, sites: set[str], request: Request, start: datetime, end: datetime
+    ) -> list[Batch]:
+        now, files = request.now, 0
+        rows, broken, gaps = [], [], list[str]()
         for hour in pd.date_range(pd.Timestamp(start).floor("h"), end, freq="h", inclusive="left"):
             path = f"/airnow/{hour:%Y/%Y%m%d}/HourlyData_{hour:%Y%m%d%H}.dat"
-            try:
+            name, lines = f"The file for {hour:%Y-%m-%d %H:00} UTC", []
+            with one_of_many(name, gaps):
                 lines = self.client.fetch(self.url(FILES, path), _lines)
-            except Absent:
-                if now - PATIENCE < hour < now - LATE:
-                    absent.append(hour)
-                continue
+                files += 1
+            if not lines and now - PATIENCE < hour < now - LATE:
+                gaps.append(f"{name} is missing.")
             for number, line in enumerate(lines, 1):
                 cells = line.split("|")
                 if len(cells) > 2 and cells[2] in sites:
@@ -75,11 +78,13 @@ class AirNow(Service):
                         broken.append((number, line, f"It has {len(cells)} cells, and not 9."))
                     elif cells[5] in PARAMETERS:
                         rows.append(_reading(cells))
-        gap = f"The file for {absent[0]:%Y-%m-%d %H:00} UTC is missing." if absent else ""
+        # An old hour that is absent will stay so, but a whole day looks like an outage.
+        if request.start and not files and end - start == DAY:
+            gaps.append(f"There is no file for the day from {start:%Y-%m-%d %H:%M} UTC.")
         malformed = Batch(
             "AirNow", pd.DataFrame(), pd.DataFrame(broken, columns=QUARANTINE_COLUMNS)
         )
-        return [to_batch("AirNow", rows, gap=gap), malformed]
+        return [to_batch("AirNow", rows, gap="".join(gaps[:1])), malformed]
 
 
 def _lines(reply: Reply) -> list[str]:

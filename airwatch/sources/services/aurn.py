@@ -43,7 +43,7 @@ class AURN(Service):
         return self.client.fetch(self._address(name), _sites)
 
     def offer(self, feeds: list[Feed], request: Request) -> Iterator[Delivery]:
-        first = request.start or request.began - (self.source.first_days or self.first_days) * DAY
+        first = request.start or request.began - self.first_pull
         for feed in feeds:
             closed = int(feed["closed"][:4]) if feed["closed"][:4].isdecimal() else 9999
             for year in range(max(first.year, feed["opened"]), min(request.end.year, closed) + 1):

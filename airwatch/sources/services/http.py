@@ -5,7 +5,8 @@ import json
 import logging
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from time import monotonic, sleep
 from typing import Any, TypeVar
@@ -22,9 +23,11 @@ LONGEST_WAIT = 90  # seconds; a service that asks for more is left for the next 
 TIMEOUT_SECONDS = 30
 LONGEST_REPLY_SECONDS = 600
 MAX_BYTES = 500_000_000
-GIVE_UP_AFTER = 10  # requests in a row that failed, and a third of that if nothing even answered
+GIVE_UP_AFTER = 30  # failed requests in a row: more than a dead station has sensors
+UNANSWERED = 10  # failures that a request counts for when nothing even answers it
 MALFORMED = (
-    ValueError, KeyError, IndexError, TypeError, EOFError, OSError, zlib.error, zipfile.BadZipFile
+    ValueError, LookupError, TypeError, AttributeError, EOFError, OSError, zlib.error,
+    zipfile.BadZipFile,
 )  # fmt: skip
 
 logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs whole URLs, keys included
@@ -94,7 +97,7 @@ class Client:
                 wait = max(failure.wait, BACKOFF_SECONDS * 2 ** (attempt - 1))
                 log.info("%s; trying again in %.0f s", failure.cause, wait)
                 self._next = max(self._next, monotonic() + wait)
-        self._failures += 1 if failure.answered else 4
+        self._failures += 1 if failure.answered else UNANSWERED
         # Going on after repeated 429s can get a key banned.
         down = self._failures >= GIVE_UP_AFTER or failure.wait
         raise (SourceDown if down else AirwatchError)(f"{failure.cause}. The next run asks again.")
@@ -133,6 +136,19 @@ class Client:
             self._next = monotonic() + min(_wait_asked(reply, content), LONGEST_WAIT)
         _check(reply, content)
         return Reply(content, reply.headers.get("etag", etag), reply.status_code == 304)
+
+
+@contextmanager
+def one_of_many(name: str, gaps: list[str]) -> Iterator[None]:
+    """Pass over a file that is absent, and add one that fails to `gaps`, to keep the others."""
+    try:
+        yield
+    except Absent:
+        pass
+    except SourceDown:
+        raise
+    except AirwatchError as error:
+        gaps.append(f"{name}: {error}")
 
 
 def _read(reply: httpx.Response) -> bytes:

@@ -1,12 +1,13 @@
 """Open-Meteo: past weather and forecasts for each station's area."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
 import pandas as pd
 
-from airwatch.clock import DAY, HOUR
+from airwatch.clock import DAY, HOUR, floor_hour
 from airwatch.errors import AirwatchError
 from airwatch.globe import weather_cell
 from airwatch.parameters import PARAMETERS
@@ -60,6 +61,9 @@ class OpenMeteo(Service):
         return self.offer(areas, request)
 
     def offer(self, feeds: list[Feed], request: Request) -> Iterator[Delivery]:
+        earlier = request
+        if not request.start:  # since the first pull, forecasts have been kept as they came
+            earlier = replace(request, start=request.began - self.first_pull, end=request.began)
         for area in feeds:
             place = f"{area['latitude']:g},{area['longitude']:g}"
             if not request.start:
@@ -72,9 +76,8 @@ class OpenMeteo(Service):
             yield from self.windows(
                 request, feed, 180 * DAY, partial(self._past, area, request.now)
             )
-            if request.start or not request.reached(feed):
-                read_runs = partial(self._previous_runs, area, request.now)
-                yield from self.windows(request, f"past forecasts for {place}", 60 * DAY, read_runs)
+            read_runs = partial(self._previous_runs, area, request.now)
+            yield from self.windows(earlier, f"past forecasts for {place}", 60 * DAY, read_runs)
 
     def _forecast(self, area: Feed, now: datetime) -> list[Batch]:
         table = self._hourly("api", area, now, now + DAYS_AHEAD * DAY)
@@ -111,7 +114,10 @@ class OpenMeteo(Service):
 
         def parse(reply: Reply) -> pd.DataFrame:
             hourly = as_json(reply)["hourly"]
-            hours = pd.to_datetime(hourly["time"], utc=True).rename("start")
+            # In India an instant on a UTC hour is the middle of a local one.
+            stamps = pd.to_datetime(hourly["time"], utc=True).to_pydatetime()
+            starts = [floor_hour(stamp, self.timezone) for stamp in stamps]
+            hours = pd.DatetimeIndex(starts, tz=UTC, name="start")
             columns = {ours: hourly[theirs + suffix] for theirs, ours in VARIABLES.items()}
             table = pd.DataFrame(columns, hours, dtype=float)
             table["rain"] = table["rain"].shift(-1)  # it is stamped with its hour's end
@@ -122,7 +128,7 @@ class OpenMeteo(Service):
             "longitude": area["longitude"],
             "hourly": ",".join(name + suffix for name in VARIABLES),
             "start_date": f"{start:%Y-%m-%d}",
-            "end_date": f"{end:%Y-%m-%d}",  # it holds the stamp of the last hour's rain
+            "end_date": f"{end + HOUR:%Y-%m-%d}",  # it holds the stamp of the last hour's rain
             "wind_speed_unit": "ms",
         } | ({"apikey": self.key} if self.key else {})
         address = f"https://{'customer-' * bool(self.key)}{host}.open-meteo.com"

@@ -2,6 +2,7 @@
 
 import gzip
 from collections.abc import Iterator
+from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
@@ -16,7 +17,7 @@ from airwatch.sources.batch import Batch
 from airwatch.sources.delivery import Delivery, Request
 from airwatch.sources.files import ReadOptions
 from airwatch.sources.files.names import spell_parameter
-from airwatch.sources.services.http import Absent, Client, Reply, TooSlow
+from airwatch.sources.services.http import Absent, Client, Reply, TooSlow, one_of_many
 from airwatch.sources.services.rows import read_download, to_batch, within
 from airwatch.sources.services.service import Feed, Service, as_json
 
@@ -54,7 +55,10 @@ class OpenAQ(Service):
             if gap:
                 raise AirwatchError(gap)
         else:
-            locations = [row for name in ids for row in self._pages(f"/locations/{name}", {})[0]]
+            locations = []
+            for name in ids:
+                with suppress(Absent):
+                    locations += self._pages(f"/locations/{name}", {})[0]
         return [_feed(location) for location in locations if not location["isMobile"]]
 
     def offer(self, feeds: list[Feed], request: Request) -> Iterator[Delivery]:
@@ -122,22 +126,20 @@ class OpenAQ(Service):
         yield inside
 
     def _archive(self, feed: Feed, start: datetime, end: datetime) -> Iterator[Batch]:
-        location, lines = feed["feed"], [b""]
+        location, lines, gaps = feed["feed"], [b""], list[str]()
         # Files are local days, which begin up to 14 hours either side of UTC's.
         first, last = ((edge + hours * HOUR).date() for edge, hours in ((start, -12), (end, 14)))
         client = Client(self.source.requests_per_minute or 1200)  # the key and quota are the API's
-        for day in pd.date_range(first, last):
-            path = (
-                f"/records/csv.gz/locationid={location}/year={day:%Y}/month={day:%m}"
-                f"/location-{location}-{day:%Y%m%d}.csv.gz"
-            )
-            try:
-                text = client.fetch(self.url(ARCHIVE, path), lambda r: gzip.decompress(r.content))
-            except Absent:
-                continue
-            lines[0], *rows = text.splitlines() or lines[:1]
-            lines += rows
-        client.close()
+        with closing(client):
+            for day in pd.date_range(first, last):
+                path = (
+                    f"/records/csv.gz/locationid={location}/year={day:%Y}/month={day:%m}"
+                    f"/location-{location}-{day:%Y%m%d}.csv.gz"
+                )
+                with one_of_many(f"{day:%Y-%m-%d}", gaps):
+                    lines[0], *rows = client.fetch(self.url(ARCHIVE, path), _lines)
+                    lines += rows
+        yield to_batch(feed["station"], [], gap="".join(gaps[:1]))
         if len(lines) > 1:
             options = ReadOptions(self.timezone, layout="openaq-archive")
             for batch in read_download(f"location-{location}.csv", b"\n".join(lines), options):
@@ -148,15 +150,21 @@ class OpenAQ(Service):
                 yield within(replace(batch, stations=places), start, end)
 
 
+def _lines(reply: Reply) -> list[bytes]:
+    header, *rows = gzip.decompress(reply.content).splitlines()  # an empty reply is cut short
+    return [header, *rows]
+
+
 def _feed(location: dict[str, Any]) -> Feed:
     licences = ", ".join(each["name"] for each in location.get("licenses") or ())
     licences = licences or "no licence stated"
+    place = location["coordinates"] or {}
     return {
         "feed": str(location["id"]),
         "station": f"openaq-{location['id']}",
         "name": (location.get("name") or "").strip() or None,
-        "latitude": location["coordinates"].get("latitude"),
-        "longitude": location["coordinates"].get("longitude"),
+        "latitude": place.get("latitude"),
+        "longitude": place.get("longitude"),
         "low_cost": not location["isMonitor"],
         "last": (location.get("datetimeLast") or {}).get("utc"),
         "sensors": [

@@ -1,6 +1,7 @@
 """PurpleAir's API, whose every field and row costs points. PM2.5 is stored corrected."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 
@@ -12,7 +13,7 @@ from airwatch.globe import bounding_box
 from airwatch.sensors import channels_disagree, purpleair_pm25
 from airwatch.sources.batch import Batch
 from airwatch.sources.delivery import Delivery, Request
-from airwatch.sources.services.http import Reply
+from airwatch.sources.services.http import Absent, Reply
 from airwatch.sources.services.rows import to_batch
 from airwatch.sources.services.service import Feed, Service, as_json
 
@@ -39,22 +40,20 @@ class PurpleAir(Service):
 
     def list_feeds(self) -> list[Feed]:
         fields = ["name", "latitude", "longitude"]
+        asked = {"fields": ",".join(fields)}
         if self.source.near:
             box = bounding_box(*self.source.near, self.source.radius_km)
             query = dict(zip(("nwlng", "selat", "selng", "nwlat"), box, strict=True))
             query |= {"location_type": 0}  # outdoors
             sensors = self.client.fetch(
-                self.url(API, "/v1/sensors"), _table, query | {"fields": ",".join(fields)}
+                self.url(API, "/v1/sensors"), _table, query | asked
             ).to_dict("records")
         else:
-            sensors = [
-                self.client.fetch(
-                    self.url(API, f"/v1/sensors/{name.removeprefix(self.station_prefix)}"),
-                    lambda reply: as_json(reply)["sensor"],
-                    {"fields": ",".join(fields)},
-                )
-                for name in self.source.stations
-            ]
+            sensors = []
+            for name in self.source.stations:
+                url = self.url(API, f"/v1/sensors/{name.removeprefix(self.station_prefix)}")
+                with suppress(Absent):
+                    sensors.append(self.client.fetch(url, lambda r: as_json(r)["sensor"], asked))
         return [
             {"feed": str(sensor["sensor_index"]), "station": f"purpleair-{sensor['sensor_index']}"}
             | {field: sensor.get(field) for field in fields}

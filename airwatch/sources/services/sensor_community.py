@@ -10,10 +10,11 @@ from typing import Any
 import pandas as pd
 
 from airwatch.clock import DAY
+from airwatch.errors import AirwatchError, SourceDown
 from airwatch.sources.batch import Batch
 from airwatch.sources.delivery import Delivery, Request
 from airwatch.sources.files import ReadOptions
-from airwatch.sources.services.http import Absent, Reply
+from airwatch.sources.services.http import Reply, one_of_many
 from airwatch.sources.services.rows import read_download, to_batch
 from airwatch.sources.services.service import Feed, Service, as_json
 
@@ -58,10 +59,13 @@ class SensorCommunity(Service):
     @cached_property
     def _live(self) -> list[dict[str, Any]]:
         area = "area=" + ",".join(map(str, [*(self.source.near or ()), self.source.radius_km]))
-        return self.client.fetch(
-            self.url(LIVE, f"/airrohr/v1/filter/{area}"),
-            lambda reply: [row for row in as_json(reply) if not row["location"].get("indoor")],
-        )
+        try:
+            return self.client.fetch(
+                self.url(LIVE, f"/airrohr/v1/filter/{area}"),
+                lambda reply: [row for row in as_json(reply) if not row["location"].get("indoor")],
+            )
+        except SourceDown as error:  # the archive is another host, and may be up
+            raise AirwatchError(str(error)) from None
 
     def _latest(self, feeds: list[Feed]) -> list[Batch]:
         wanted = {feed["feed"] for feed in feeds}
@@ -86,16 +90,16 @@ class SensorCommunity(Service):
     def _days(self, feed: Feed, start: datetime, end: datetime) -> Iterator[Batch]:
         options = ReadOptions(self.timezone, layout="sensor-community")
         last = pd.Timestamp(end).ceil("D") - DAY
+        gaps: list[str] = []
         for day in pd.date_range(pd.Timestamp(start).floor("D"), last):
             name = f"{day:%Y-%m-%d}_{feed['type']}_sensor_{feed['feed']}.csv"
             # Earlier years move to a folder of their own, at no fixed date.
             for path in (f"/{day:%Y-%m-%d}/{name}", f"/{day:%Y/%Y-%m-%d}/{name}.gz"):
-                try:
+                with one_of_many(f"{day:%Y-%m-%d}", gaps):
                     content = self.client.fetch(self.url(ARCHIVE, path), _whole)
-                except Absent:
-                    continue
-                yield from read_download(name, content, options)
-                break
+                    yield from read_download(name, content, options)
+                    break
+        yield to_batch(feed["station"], [], gap="".join(gaps[:1]))
 
 
 def _whole(reply: Reply) -> bytes:

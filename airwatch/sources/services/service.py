@@ -17,7 +17,7 @@ from airwatch.errors import AirwatchError
 from airwatch.globe import distance_km
 from airwatch.sources.batch import STATION_COLUMNS, Batch
 from airwatch.sources.delivery import Delivery, Request, periods
-from airwatch.sources.services.http import Client, Reply
+from airwatch.sources.services.http import MALFORMED, Client, Reply
 from airwatch.sources.services.rows import to_batch, within
 
 # One thing to ask for: its `feed` id, its `station`'s details, and what the connector needs.
@@ -45,6 +45,8 @@ class Service(ABC):
         self.timezone = timezone
         key = source.key or SecretStr(secrets.get(self.key_name, ""))
         self.key = reveal(key, secrets).strip()
+        if not self.key.isascii():
+            raise AirwatchError("Its key holds a character that no key has. Copy it again.")
         self.client = Client(source.requests_per_minute or self.per_minute, self.headers())
 
     @abstractmethod
@@ -55,6 +57,10 @@ class Service(ABC):
     def offer(self, feeds: list[Feed], request: Request) -> Iterator[Delivery]:
         """Yield the deliveries that the request needs."""
 
+    @property
+    def first_pull(self) -> timedelta:
+        return (self.source.first_days or self.first_days) * DAY
+
     def headers(self) -> dict[str, str]:
         return {}
 
@@ -64,7 +70,10 @@ class Service(ABC):
 
     def find_feeds(self) -> list[Feed]:
         """Return the feeds of the configured stations, or else of all those in the area."""
-        listed = self.list_feeds()
+        try:
+            listed = self.list_feeds()
+        except MALFORMED as error:
+            raise AirwatchError("Its station list is malformed. Try again later.") from error
         if not listed:
             raise AirwatchError("Its station list is empty. Check the place, or try again later.")
         if not (feeds := self._chosen(listed)):
@@ -97,12 +106,11 @@ class Service(ABC):
         read: Callable[[datetime, datetime], Iterable[Batch]],
     ) -> Iterator[Delivery]:
         """Yield a feed's periods, starting a revision window before its watermark."""
-        first = (self.source.first_days or self.first_days) * DAY
         hours = self.source.revision_hours
         revised = (self.revision_hours if hours is None else hours) * HOUR
-        for start, end in periods(request, feed, first, length, revised):
+        for start, end in periods(request, feed, self.first_pull, length, revised):
             window = partial(self._window, request, feed, read, start, end)
-            yield Delivery(feed, window, request.key(feed), end.isoformat())
+            yield Delivery(feed, window, request.key(feed), "")
 
     def whole_file(
         self,
@@ -113,7 +121,8 @@ class Service(ABC):
     ) -> Delivery:
         """Return a file that is rewritten whole. It is read when it or its `edition` changes."""
         name = "/".join(url.split("/")[-3:])
-        key = request.key(f"{name} to {request.end:%Y-%m-%d}" if request.start else name)
+        # A backfill up to now is the same backfill tomorrow.
+        key = request.key(f"{name} to {request.end}" if request.end < request.now else name)
 
         def read() -> Iterator[Batch]:
             if changed := self.client.changed(url, request.marks.get(key), parse, edition):
@@ -131,14 +140,15 @@ class Service(ABC):
         end: datetime,
     ) -> Iterator[Batch]:
         # Readings come late, so the watermark waits a while at the newest one.
-        reached = end if request.start else max(start, min(end, request.end - PATIENCE))
+        reached = end if request.start else min(end, request.end - PATIENCE)
         reached = max(reached, request.reached(feed) or reached)
         for batch in read(start, end):
             if len(batch.readings):
                 newest = batch.readings["start"].max().to_pydatetime()
                 reached = max(reached, min(end, newest + HOUR))
             yield batch
-        yield to_batch(feed, [], mark=reached.isoformat())
+        if reached > start:
+            yield to_batch(feed, [], mark=reached.isoformat())
 
     def _chosen(self, feeds: list[Feed]) -> list[Feed]:
         if wanted := {name.removeprefix(self.station_prefix) for name in self.source.stations}:

@@ -24,10 +24,10 @@ def server(monkeypatch):
 def following(server, tmp_path):
     """Return a workspace that follows a service's stand-in, as `airwatch init` sets it up."""
 
-    def follow(name, settings=""):
+    def follow(name, settings="", zone="Europe/London"):
         server.service = fakes.SERVICES[name]
         search = Search([name], fakes.NEAR, 25, server.url)
-        workspace, _ = create(tmp_path / "city", "Europe/London", search=search)
+        workspace, _ = create(tmp_path / "city", zone, search=search)
         return configure(workspace, settings)
 
     return follow

@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 import rdata
 
-from airwatch.clock import DAY, HOUR, floor_hour
+from airwatch.clock import DAY, HOUR
 
-NOW = floor_hour(datetime.now(UTC), "UTC")
+NOW = datetime(2025, 1, 2, 1, tzinfo=UTC)  # so that every window spans a new year
 NEAR = "51.5,-0.1"
 SITES = {1: (51.5, -0.1), 2: (51.52, -0.12), 3: (53.5, -2.2)}  # the third is 260 km away
 KEY = "SECRETKEY"

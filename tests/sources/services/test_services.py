@@ -266,6 +266,15 @@ def test_airnow_waits_for_a_missing_hour(following, server):
     ]
 
 
+def test_an_airnow_backfill_does_not_pass_a_day_with_no_files(following, server):
+    workspace = following("airnow")
+    period = NOW - 30 * DAY, NOW - 29 * DAY
+    server.faults = [["HourlyData", 404, 24]]
+    assert "no file for the day" in pulled(workspace, NOW, *period).problems[0]
+    assert not pulled(workspace, NOW, *period).problems
+    assert len(pm25(workspace)) == 2 * 24
+
+
 def test_eea_verified_values_win_and_an_empty_list_deletes_nothing(following, server):
     workspace = following("eea")
     pulled(workspace)
