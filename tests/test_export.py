@@ -1,8 +1,13 @@
 import pandas as pd
 import pyarrow.parquet as pq
+import pytest
 from python_calamine import CalamineWorkbook
 
 from airwatch.new_workspace import create
+from airwatch.report.tables import write_table
+from airwatch.sources.files import ReadOptions
+from airwatch.steps.ingest import Ingest
+from airwatch.store import export, queries
 from tests.support import airwatch, readings, sql, store
 
 CREDIT = "City Hall (CC BY 4.0)"
@@ -28,6 +33,36 @@ def test_a_csv_export_imports_as_it_was(workspace, tmp_path):
     assert "5 values removed" in airwatch("-w", other.root, "import", "--undo", 1).stdout
 
 
+@pytest.mark.parametrize(
+    ("table", "zone", "columns"),
+    [
+        ("readings", "Asia/Kolkata", ", instrument, stage, low_cost, modelled"),
+        ("openair", "America/Los_Angeles", ""),
+    ],
+)
+def test_every_format_imports_as_it_was(tmp_path, table, zone, columns):
+    workspace, _ = create(tmp_path / "from", zone)
+    midnight = pd.Timestamp("2024-11-03", tz=zone)  # the clocks go back in Los Angeles
+    usual = {"instrument": "main", "stage": "provisional", "low_cost": False, "modelled": False}
+    series = [
+        {"station": "007", "stage": "ratified"},
+        {"station": "=1+1", "parameter": "co", "raw_unit": "mg/m³"},
+        {"station": "-Zócalo, 1", "parameter": "no2", "low_cost": True, "instrument": "01"},
+        {"station": "007", "parameter": "rain", "raw_unit": "mm", "modelled": True},
+        {"station": "B", "minutes": 1440, "start": midnight - pd.Timedelta(days=9)},
+    ]
+    values = [1.5, 2.25, 0.7, 3]
+    store(workspace, *(readings(values, **{"start": midnight} | usual | each) for each in series))
+    query = f"SELECT station, parameter, start, minutes, value{columns} FROM readings ORDER BY ALL"
+    for kind in ("csv", "xlsx", "parquet"):
+        file = tmp_path / f"all.{kind}"
+        with queries.local(workspace.database) as con:
+            write_table(file, export.rows(con, table, [], [], None, None), [CREDIT])
+        other, _ = create(tmp_path / kind, zone)
+        [(_, receipt)] = Ingest(other).files([file], ReadOptions(zone))
+        assert sql(other, query) == sql(workspace, query), receipt
+
+
 def test_names_stay_text_and_credits_travel(workspace, tmp_path):
     names = ["007", "1-2", "=1+1", "{=1+1}"]
     store(workspace, *(readings([4] * 24, station=name) for name in names), credit=CREDIT)
@@ -44,14 +79,15 @@ def test_openair_gets_its_own_columns_for_the_days_asked(tmp_path):
     workspace, _ = create(tmp_path / "w", "Europe/Paris")
     wind = readings([3] * 48, parameter="wind_speed", raw_unit="m/s")
     store(workspace, readings([*range(47), 1e9]), wind)
-    export = ["-w", workspace.root, "export", tmp_path / "o.csv", "--table", "openair"]
-    airwatch(*export, "--from", "2025-01-02", "--to", "2025-01-02")
+    command = ["-w", workspace.root, "export", tmp_path / "o.csv", "--table", "openair"]
+    airwatch(*command, "--from", "2025-01-02", "--to", "2025-01-02")
     table = pd.read_csv(tmp_path / "o.csv")
     assert table.iloc[0].to_dict() == {
         "date": "2025-01-01T23:00:00Z",
         "site": "A",
+        "code": "A",
         "pm25": 23,
         "ws": 3,
     }
     assert len(table) == 24
-    assert "no station 'B'" in airwatch(*export, "--station", "B", status=1).stderr
+    assert "no station 'B'" in airwatch(*command, "--station", "B", status=1).stderr

@@ -18,7 +18,8 @@ DURING = "coalesce({0} >= $start::TIMESTAMPTZ, true) AND coalesce({0} < $end::TI
 QUERIES = {
     # The plain layout, so that `airwatch import` reads it back.
     "readings": f"""SELECT station, start AS time, parameter, value, unit, instrument, minutes,
-            stage, flag FROM readings WHERE {WANTED} AND {DURING.format("start")}
+            stage, low_cost, modelled, flag
+        FROM readings WHERE {WANTED} AND {DURING.format("start")}
         ORDER BY station, parameter, start, instrument""",
     "daily": f"""FROM daily WHERE {WANTED} AND {DURING.format("day")}
         ORDER BY station, parameter, day""",
@@ -46,17 +47,25 @@ def rows(
     measured = parameters or [name for name in PARAMETERS if name in {p for _, p in known}]
     query = _openair(measured) if what == "openair" else QUERIES[what]
     wanted = {"stations": stations, "parameters": parameters, "start": start, "end": end}
-    return con.execute(query, wanted).to_arrow_reader(250_000)
+    return con.sql(query, params=wanted).to_arrow_reader(250_000)
 
 
 def _openair(parameters: list[str]) -> str:
-    """One row a station and time, in GMT, with the usable values of the instruments that speak."""
+    """One row a station and time, in GMT, with the usable values of the instruments that speak.
+
+    As in openair, CO is in mg/m³ and a daily value has its date alone. Daily values are left
+    out of a series that has hours, as R reads a date alone as midnight.
+    """
     columns = "".join(
-        f""", first(value ORDER BY minutes, modelled, low_cost, instrument)
+        f""", first({"round(value / 1000, 12)" if name == "co" else "value"}
+                ORDER BY modelled, low_cost, instrument)
             FILTER (parameter = '{name}') AS "{OPENAIR_NAMES.get(name, name)}" """
         for name in parameters
     )
-    return f"""SELECT strftime(timezone('UTC', start), '%Y-%m-%dT%H:%M:%SZ') AS date,
-            station AS site {columns} FROM readings
-        WHERE flag <> 'invalid' AND {WANTED} AND {DURING.format("start")}
-        GROUP BY ALL ORDER BY site, date"""
+    return f"""SELECT if(minutes = 1440, start::DATE::TEXT,
+                strftime(timezone('UTC', start), '%Y-%m-%dT%H:%M:%SZ')) AS date,
+            station AS site, station AS code {columns}
+        FROM (
+            FROM readings WHERE flag <> 'invalid' AND {WANTED} AND {DURING.format("start")}
+            QUALIFY minutes = min(minutes) OVER (PARTITION BY station, parameter)
+        ) GROUP BY ALL ORDER BY site, date"""

@@ -12,6 +12,7 @@ from airwatch.sources.files.cells import Array, Column, Unreadable, quoted, toge
 from airwatch.sources.files.chunk import Chunk
 from airwatch.sources.files.dates import DAY, HOUR
 from airwatch.sources.files.layout import Role
+from airwatch.sources.files.names import is_yes
 from airwatch.sources.files.stations import read_angle
 from airwatch.sources.files.survey import Survey
 from airwatch.sources.files.text import Table
@@ -66,6 +67,9 @@ def _frame(chunk: Chunk, start: Array, minutes: Array, keep: Array | slice) -> p
         columns["low_cost"] = True
     if any(measure.modelled for measure in measures):
         columns["modelled"] = kind.map(lambda kind: kind.modelled).array(bool)
+    for role in ("low_cost", "modelled"):
+        if plan.has(role):
+            columns[role] = chunk.records.cells(role).take(row).map(is_yes).array(bool)
     if plan.has("doubt"):
         doubts = chunk.records.cells("doubt").take(row).map(lambda text: text or None)
         columns["doubt"] = pd.array(doubts.array(object), dtype="str")

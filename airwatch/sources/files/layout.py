@@ -28,7 +28,7 @@ from airwatch.units import is_unit, spell_unit
 Role = Literal[
     "station", "instrument", "stage", "parameter", "value", "unit",
     "time", "date", "year", "month", "day", "hour", "minute", "minutes", "end",
-    "flag", "doubt", "name", "latitude", "longitude", "site_type",
+    "flag", "doubt", "name", "latitude", "longitude", "site_type", "low_cost", "modelled",
 ]  # fmt: skip
 LENGTHS = (*range(1, 61), 1440)  # minutes
 FIELD = re.compile(r"\{(?P<heading>[^{}:]+)(:(?P<width>\d\d?))?\}")  # as in "{Site Num:4}"

@@ -66,9 +66,14 @@ def is_index(text: str) -> bool:
     return bool(re.search(r"aqh?i|index|imeca|(?<![a-z])(api|psi)(?![a-z])", text.casefold()))
 
 
+def is_yes(text: str) -> bool:
+    return fold(text) in ("true", "t", "yes", "y", "1")
+
+
 def read_name(text: str, of: str) -> str:
     """Return the name of a station or an instrument, with its case and leading zeros."""
     name = " ".join(unicodedata.normalize("NFC", text).strip("\ufeff\u200b").split())
+    name = re.sub(r"^'(?=[=+@-])", "", name)  # an export's guard against formulas
     if not name:
         raise Unreadable(f"The {of} is empty. Fill it in.")
     if len(name) > MAX_NAME or re.search(r"[\x00-\x1f\x7f-\x9f\ufffd]", name):

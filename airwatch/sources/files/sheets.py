@@ -1,4 +1,4 @@
-"""Workbooks and JSON, as rows of text."""
+"""Workbooks, Parquet and JSON, as rows of text."""
 
 import json
 import re
@@ -8,11 +8,13 @@ from collections.abc import Callable, Iterator
 from datetime import date, datetime, time, timedelta
 from typing import IO, Any
 
+from pyarrow import ArrowException, parquet
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from airwatch.errors import AirwatchError
 
 WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how xlsx and xls files start
+PARQUET = b"PAR1"
 MAX_CELLS = 50_000_000  # in the rectangle that a sheet spans, which is held in memory
 MAX_SHEETS = 200
 
@@ -79,6 +81,20 @@ def _text(cell: Any, timed: bool = False) -> str:
     if isinstance(cell, time):
         return cell.isoformat()
     return "" if cell is None else re.sub(r"[\r\n]+", " ", str(cell))
+
+
+def read_parquet(file: IO[bytes], check_size: Callable[[int], None]) -> Iterator[list[str]]:
+    try:
+        table = parquet.ParquetFile(file)
+        check_size(table.metadata.num_rows * table.metadata.num_columns)  # a byte a cell, at least
+        yield table.schema_arrow.names
+        for batch in table.iter_batches(10_000):
+            columns = (column.cast("string").fill_null("").to_pylist() for column in batch.columns)
+            yield from map(list, zip(*columns, strict=True))
+    except ArrowException:
+        raise AirwatchError(
+            "The Parquet file is damaged, or is not a flat table. Copy it again, or use CSV."
+        ) from None
 
 
 def is_json(start: bytes) -> bool:

@@ -14,7 +14,14 @@ from typing import IO
 from charset_normalizer import from_bytes
 
 from airwatch.errors import AirwatchError
-from airwatch.sources.files.sheets import WORKBOOK, is_json, read_records, read_sheets
+from airwatch.sources.files.sheets import (
+    PARQUET,
+    WORKBOOK,
+    is_json,
+    read_parquet,
+    read_records,
+    read_sheets,
+)
 
 MAX_BYTES = 10**9
 MAX_JSON_BYTES = 10**8
@@ -50,6 +57,8 @@ def open_tables(path: Path, marks: Mapping[bytes, str] = {}) -> Iterator[list[Ta
             copy.seek(0)
             if start.startswith(WORKBOOK):
                 sheets = read_sheets(copy, _check_size)
+            elif start.startswith(PARQUET):
+                sheets = iter([("", read_parquet(copy, _check_size))])
             else:
                 text = io.TextIOWrapper(copy, _encoding(sample, start, marks), errors="replace")
                 if not is_json(start):

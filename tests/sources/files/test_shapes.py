@@ -271,3 +271,28 @@ def test_an_empty_hour_is_not_midnight(read):
     result = read("fecha,hora,abc\n2024-01-02,,5\n2024-01-02,2,6\n", parameter="o3")
     assert (result.values, list(result.readings["station"])) == ([6], ["ABC"])
     assert "time of day is empty" in result.quarantine["reason"].item()
+
+
+def test_hong_kong_gases_alone_keep_their_unit_and_hour(read):
+    result = read("DATE,HOUR,STATION,CO,NO2\n2/1/2017,01,MONG KOK,61,21\n")
+    assert result.units == {"co": "10 µg/m³", "no2": "µg/m³"}
+    assert set(result.starts) == {"2017-01-01 16:00"}
+
+
+def test_a_purpleair_file_name_gives_the_length(read, tmp_path):
+    path = tmp_path / "7 2023-06-16 2023-06-18 1440-Minute Average.csv"
+    path.write_text("time_stamp,temperature,pm10.0_atm\n2023-06-17T04:00:00Z,68,4\n")
+    result = read(path, "America/New_York")
+    assert result.units == {"temperature": "°F", "pm10": "µg/m³"}
+    assert (set(result.minutes), set(result.starts)) == ({1440}, {"2023-06-17 04:00"})
+
+
+def test_uk_air_is_known_by_its_title_alone(read):
+    title = "All Data GMT hour ending\nSite Name,,Quay\n"
+    hour = read(f"{title}Date,Time,Ozone\n2024-07-01,01:00,9\n", "Europe/London", unit="ug/m3")
+    assert hour.starts == ["2024-07-01 00:00"]
+
+
+def test_openaq_units_survive_a_spreadsheet_that_garbles_them(read):
+    header = "location,utc,local,parameter,value,unit"
+    assert read(f"{header}\nA,2020-11-05T14:00:00Z,,no2,25,Âµg/mÂ³\n").units == {"no2": "µg/m³"}
