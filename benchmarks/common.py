@@ -18,6 +18,16 @@ MEXICO = sorted(DATA.glob("mexico-city/20[01][09]*.xls*"))
 CITIES = {
     "beijing": ("Asia/Shanghai", BEIJING, "beijing/stations.csv"),
     "mexico": ("Etc/GMT+6", MEXICO, "mexico-city/stations.csv"),
+    "germany": (
+        "Europe/Berlin",
+        [DATA / "germany-pm10/pm10_daily_2005.csv"],
+        "germany-pm10/stations.csv",
+    ),
+    "virginia": (
+        "America/New_York",
+        [DATA / "formats/us-epa/airdata_pm25_virginia_2023.csv.gz"],
+        None,
+    ),
 }
 
 
@@ -34,13 +44,14 @@ def best_of(times: int, *works: Callable[[], object]) -> list[float]:
 
 
 def real_workspace(city: str, folder: Path) -> Workspace:
-    """Return a new workspace that holds Beijing 2013-2017 or Mexico City 2009-2010."""
+    """Return a new workspace that holds one of the public networks."""
     zone, files, places = CITIES[city]
     workspace, _ = create(folder, zone)
     for _, receipt in Ingest(workspace).files(files, ReadOptions(zone)):
         if isinstance(receipt, AirwatchError):
             raise receipt
-    with workspace.database.write() as con:
-        listed = read_stations(DATA / places)
-        stations.save(con, listed[listed["station"].isin(stations.with_readings(con))])
+    if places:
+        with workspace.database.write() as con:
+            listed = read_stations(DATA / places)
+            stations.save(con, listed[listed["station"].isin(stations.with_readings(con))])
     return workspace

@@ -6,26 +6,32 @@ from airwatch.parameters import STATISTICS, label
 from airwatch.standards import Index
 from airwatch.standards.edition import HOURS
 
+KEYS = ["parameter", "statistic", "day"]
 
-def outlook(forecasts: pd.DataFrame, index: Index) -> pd.DataFrame:
-    """Return one row a day: the worst pollutant, at the station in the middle of the network."""
+
+def outlook(forecasts: pd.DataFrame, index: Index, alert_level: int | None = None) -> pd.DataFrame:
+    """Return one row a day: the worst pollutant, at the station in the middle of the network.
+
+    `alarming` says whether it would make an episode at the alert level.
+    """
     rows = []
-    for (parameter, statistic, day), group in forecasts.groupby(["parameter", "statistic", "day"]):
-        if parameter in index.pollutants and statistic == index.statistic(parameter):
-            middle = group.sort_values("forecast").iloc[(len(group) - 1) // 2]
-            hours = HOURS[statistic]
-            rows.append(
-                middle[["forecast", "lower", "upper", "model", "statistic"]].to_dict()
-                | {
-                    "day": day,
-                    "parameter": parameter,
-                    "level": int(index.levels(parameter, middle["forecast"], hours)),
-                    "share": middle["forecast"] / index.threshold(parameter, 3, hours),
-                }
-            )
+    wanted = {(parameter, index.statistic(parameter)) for parameter in index.pollutants}
+    ordered = forecasts.sort_values("forecast")
+    records = ordered[[*KEYS, "forecast", "lower", "upper", "model"]]
+    for (parameter, statistic, _), members in ordered.groupby(KEYS).indices.items():
+        if (parameter, statistic) in wanted:
+            middle = records.iloc[members[(len(members) - 1) // 2]].to_dict()
+            hours, level = HOURS[statistic], alert_level or index.alert_level
+            threshold = index.threshold(parameter, level, hours)
+            if hours == index.episode_hours(parameter):
+                threshold = index.episode_threshold(parameter, level)
+            share = middle["forecast"] / threshold
+            category = max(1, int(index.levels(parameter, middle["forecast"], hours)))
+            rows.append(middle | {"alarming": share >= 1, "level": category, "share": share})
     if not rows:
-        return pd.DataFrame(columns=["day", "level"])
-    return pd.DataFrame(rows).sort_values(["day", "level", "share"]).groupby("day").tail(1)
+        return pd.DataFrame({"day": [], "level": [], "alarming": pd.Series(dtype=bool)})
+    worst_last = pd.DataFrame(rows).sort_values(["day", "alarming", "level", "share"])
+    return worst_last.groupby("day").tail(1)
 
 
 def describe(days: pd.DataFrame, index: Index) -> list[str]:

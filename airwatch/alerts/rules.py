@@ -46,10 +46,10 @@ def episode_rule(events: list[Event], lowest: int, setting: Setting) -> Verdict:
 
 
 def forecast_rule(
-    events: list[Event], days: pd.DataFrame, lowest: int, warned: int, setting: Setting
+    events: list[Event], days: pd.DataFrame, warned: int, setting: Setting
 ) -> list[News]:
     """Warn of bad air to come, unless an episode or a recent warning of that level already has."""
-    bad = days[days["level"] >= max(lowest, warned + 1)]
+    bad = days[days["alarming"] & (days["level"] > warned)]
     under_way = (e.kind == "episode" and not e.ended and is_news(e, setting) for e in events)
     if bad.empty or any(under_way):
         return []

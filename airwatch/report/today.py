@@ -34,7 +34,7 @@ def stations_now(history: History, newest: datetime | None, index: Index) -> lis
     latest = {}
     for parameter in history.pollutants:
         if newest and parameter in index.pollutants:
-            levels = current_levels(history, parameter, index)
+            levels = current_levels(history, parameter, index.hours(parameter))
             # Stations and pollutants arrive with different delays.
             levels = levels[(levels.index < newest) & (levels.index >= newest - STILL_CURRENT)]
             if len(levels):

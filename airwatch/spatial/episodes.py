@@ -18,15 +18,15 @@ LULL_HOURS = 72
 GROUP = 5  # a station and its four nearest
 
 
-def current_levels(history: History, parameter: str, index: Index) -> pd.DataFrame:
-    """Return hours by stations of the running mean on which the index judges a pollutant.
+def current_levels(history: History, parameter: str, hours: int) -> pd.DataFrame:
+    """Return hours by stations of a pollutant's running mean over some `hours`.
 
     At a station that reports only days, each hour holds its day's value.
     """
     means = history.daily[parameter]["mean"]
     levels = means.reindex(local_days(history.hours, history.timezone)).set_axis(history.hours)
     if (hourly := history.hourly.get(parameter)) is not None:
-        running = running_mean(hourly, index.hours(parameter)).where(hourly.notna())
+        running = running_mean(hourly, hours).where(hourly.notna())
         levels = pd.concat([running, levels.drop(columns=hourly.columns)], axis=1)
     return levels
 
@@ -41,7 +41,8 @@ def find_episodes(history: History, index: Index, level: int) -> Review:
     for parameter in history.pollutants:
         if parameter not in index.pollutants:
             continue
-        levels = current_levels(history, parameter, index).dropna(axis=1, how="all")
+        levels = current_levels(history, parameter, index.episode_hours(parameter))
+        levels = levels.dropna(axis=1, how="all")
         if levels.empty:
             continue
         groups = np.c_[np.arange(levels.shape[1]), nearest(levels, history.stations, GROUP - 1)]
@@ -58,10 +59,9 @@ def find_episodes(history: History, index: Index, level: int) -> Review:
 def _episodes(
     levels: pd.DataFrame, regional: pd.Series, parameter: str, index: Index, level: int, zone: str
 ) -> Iterator[Event]:
-    hours = index.hours(parameter)
-    threshold = index.threshold(parameter, level, hours)
-    opens = index.levels(parameter, regional.to_numpy(), hours) >= level
-    above = index.levels(parameter, levels.to_numpy(), hours) >= level
+    hours, threshold = index.episode_hours(parameter), index.episode_threshold(parameter, level)
+    # A running mean's last bits are noise, and must not decide which side of an edge it is on.
+    opens, above = (values.to_numpy().round(8) >= threshold for values in (regional, levels))
     reporting = levels.notna().to_numpy()
     clean = (regional < CLEARS_AT * threshold).to_numpy()
     calm_hours = max(3, 24 - hours)  # an ozone episode does not end every night
@@ -84,7 +84,7 @@ def _episodes(
 
         stations = levels.columns[above[first:after].any(axis=0)]
         peak = regional.iloc[first:after].max()
-        worst = index.category(int(index.levels(parameter, peak, hours)))
+        worst = index.category(max(1, int(index.levels(parameter, peak, hours))))
         yield Event(
             kind="episode",
             station=None,

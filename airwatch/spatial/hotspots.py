@@ -106,7 +106,7 @@ def peak_level(values: pd.Series, parameter: str, index: Index) -> int:
     """Return the index level of some values' worst stretch, or of all of them if they are fewer."""
     if parameter not in index.pollutants or not values.count():
         return 1
-    hours = index.hours(parameter)
+    hours = index.episode_hours(parameter)
     rows = min(hours, len(values)) if values.index.tz is not None else 1
     worst = values.rolling(rows, min_periods=1).mean().iloc[rows - 1 :].max()
     return max(1, int(index.levels(parameter, worst, hours)))

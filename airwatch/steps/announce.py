@@ -60,7 +60,7 @@ class Desk:
     ) -> None:
         if subscriber.stations is not None:
             issue = issue[issue["station"].isin(subscriber.stations)]
-        days = outlook(issue, self.run.index)
+        days = outlook(issue, self.run.index, subscriber.level or self.setting.level)
         for news, told in self._verdicts(con, subscriber, known, issue, days):
             outbox.save_told(con, told, subscriber.name)
             for item in news:
@@ -110,8 +110,7 @@ class Desk:
         if "forecast" in wants:
             # Only an episode that it hears of makes a warning needless.
             heard = [e for e in known if "episode" in wants and e.level >= subscriber.level]
-            lowest = subscriber.level or setting.level
-            yield rules.forecast_rule(heard, days, lowest, said("forecast"), setting), []
+            yield rules.forecast_rule(heard, days, said("forecast"), setting), []
         for kind in rules.OF_STATIONS:
             if kind in wants:
                 yield rules.station_rule(kind, known, subscriber.level, setting)

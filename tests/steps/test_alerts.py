@@ -164,11 +164,11 @@ def test_a_bad_forecast_is_announced_unless_it_already_was(workspace):
     )
     forecasts = forecasts.assign(parameter="pm25", statistic="mean", lower=5, upper=90, model="svr")
     days = outlook(forecasts, setting.index)
-    [news] = forecast_rule([], days, 3, 0, setting)
+    [news] = forecast_rule([], days, 0, setting)
     message = word(news, setting, templates(), {"days": days.to_dict("records")})
     assert message.subject == "city: PM2.5 forecast for Thu 02 Jan: Unhealthy"
     assert "60 µg/m³ (90 % range 5 to 90)" in message.body
-    assert forecast_rule([], days, 3, news.level, setting) == []
+    assert forecast_rule([], days, news.level, setting) == []
 
 
 def test_an_episode_left_open_for_lack_of_data_hides_no_later_one(workspace):
