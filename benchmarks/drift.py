@@ -52,9 +52,7 @@ def network(seeds: int = 3) -> None:
             caught += (station, parameter) in {event.subject for event in find_drift(known).found}
             planted += 1
     print(f"Simulated network: {fired / checks:.2%} of {checks:,} checks fire")
-    print(
-        f"  A shift of one standard deviation: {caught / planted:.0%} of {planted} caught in 14 days"
-    )
+    print(f"  One standard deviation: {caught / planted:.0%} of {planted} caught in 14 days")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from datetime import datetime
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,17 @@ def ink(colour: str) -> str:
     return "#000" if 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.18 else "#fff"
 
 
+def cell(value: object) -> str:
+    """Return a value as a table shows it."""
+    if value is None or value != value or str(value) == "<NA>":
+        return "–"
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M}".removesuffix("" if value.tzinfo else " 00:00")
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 1e4 else f"{value:.4g}"
+    return str(value)
+
+
 _TEMPLATES = Environment(
     loader=PackageLoader("airwatch.report"),
     autoescape=True,
@@ -27,7 +39,8 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"label": label, "ink": ink, "time": show_time}
+_TEMPLATES.filters |= {"label": label, "ink": ink, "time": show_time, "cell": cell}
+_TEMPLATES.filters["is_numeric"] = lambda kind: kind in "fiu"
 _TEMPLATES.globals["STATISTICS"] = STATISTICS
 
 

@@ -42,7 +42,7 @@ def stations_now(history: History, newest: datetime | None, index: Index) -> lis
     table = pd.DataFrame(latest).reindex(history.stations.index).to_dict("index")
 
     stations = []
-    for station in history.stations.itertuples():
+    for station in history.stations[history.stations["measures"]].itertuples():
         levels = {name: value for name, value in table[station.Index].items() if pd.notna(value)}
         title = station.name if pd.notna(station.name) else station.Index
         result = (

@@ -32,7 +32,7 @@ def detect_events(run: Run) -> None:
     reporting = set().union(*(history.reporting(each) for each in history.pollutants))
     run.say(
         "Readings",
-        f"Up to {show_time(run.newest, zone)}; {len(reporting)} of {len(history.stations)} "
+        f"Up to {show_time(run.newest, zone)}; {len(reporting)} of {history.stations['measures'].sum()} "
         "stations reporting",
     )
     if run.moment.rehearsal:

@@ -5,15 +5,16 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 from pyarrow import feather
 
 from airwatch.errors import AirwatchError, StoreError
-from airwatch.quality.validation import load_expectations, validate
 from airwatch.sources.batch import Batch
 from airwatch.sources.files import ReadOptions, read_file
 from airwatch.sources.normalise import normalise, with_full_key
@@ -57,7 +58,12 @@ class Ingest:
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        self.expectations = load_expectations(workspace.root / "expectations")
+
+    @cached_property
+    def expectations(self) -> list[Any]:
+        from airwatch.quality.validation import load_expectations
+
+        return load_expectations(self.workspace.root / "expectations")
 
     def check(self, batches: Iterable[Batch]) -> Checked:
         """Read and validate a delivery, with the database closed."""
@@ -134,8 +140,12 @@ class Ingest:
                 yield from stored
 
     def _validate(self, batch: Batch) -> pd.DataFrame:
+        # Great Expectations takes seconds to import, which a refused file need not wait for.
+        from airwatch.quality.validation import validate
+
+        expectations = self.expectations
         normal = normalise(batch.readings, self.workspace.config.ppb_temperature)
         try:
-            return validate(normal, self.expectations)
+            return validate(normal, expectations)
         except AirwatchError as error:
             raise AirwatchError(f"{batch.name}: {error}") from None

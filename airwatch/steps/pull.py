@@ -16,6 +16,7 @@ from airwatch.sources.delivery import Delivery, Request
 from airwatch.sources.files import ReadOptions
 from airwatch.sources.services import url
 from airwatch.sources.services.connectors import connect
+from airwatch.steps.ingest import Ingest
 from airwatch.steps.run import Run, log
 from airwatch.store import stations, watermarks
 from airwatch.store.readings import Counts
@@ -75,8 +76,6 @@ def open_source(
 
 
 def _store(run: Run, source: Source, deliveries: list[Delivery], credit: str) -> Counts:
-    from airwatch.steps.ingest import Ingest  # Great Expectations takes seconds to import
-
     ingest, total = Ingest(run.workspace), Counts()
     held: set[str] = set()  # later periods are stored, but their watermark stays before the gap
 

@@ -19,6 +19,7 @@ OUTSIDER_SECONDS = 10.0  # for a notebook, which may never
 SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
+    "memory_limit": "1GB",  # beyond it, DuckDB works on disk
     "storage_compatibility_version": "v1.4.0",  # so that users' older DuckDB clients can read it
 }
 

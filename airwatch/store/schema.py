@@ -44,6 +44,10 @@ def credits(con: Connection) -> list[str]:
     return sorted(credit for (credit,) in con.execute(query).fetchall())
 
 
+def is_simulated(con: Connection) -> bool:
+    return bool(scalar(con, "SELECT bool_or(simulated) FROM store.stations"))
+
+
 def is_current(con: Connection, path: Path) -> bool:
     try:
         return _format(con, path) == len(MIGRATIONS)

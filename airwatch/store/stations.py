@@ -21,7 +21,10 @@ def save(con: Connection, stations: pd.DataFrame) -> None:
 
 
 def load(con: Connection) -> pd.DataFrame:
-    return con.execute("FROM store.stations ORDER BY station").df()
+    return con.execute(
+        "SELECT *, station IN (SELECT station FROM store.series) AS measures "
+        "FROM store.stations ORDER BY station"
+    ).df()
 
 
 def with_readings(con: Connection) -> set[str]:

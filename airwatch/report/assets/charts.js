@@ -5,6 +5,9 @@ const template = {
     font: { family: "system-ui, sans-serif", size: 12, color: "#1f2937" },
     margin: { t: 16, r: 16, b: 32, l: 48 },
     showlegend: false,
+    // Okabe and Ito's colours, which stay distinct without colour vision.
+    colorway: ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999"],
+    legend: { orientation: "h", y: 1.02, yanchor: "bottom" },
     xaxis: axis,
     yaxis: axis,
   },
