@@ -56,17 +56,16 @@ def main(network: str, *period: str) -> None:
     ahead = [
         ((at - warnings >= DAY) & (at - warnings <= 3 * DAY)).any() for at in opened["created"]
     ]
+    high, low = means > bad, means < bad / 2
     over = daily["mean"] >= index.episode_threshold(parameter, index.alert_level)
 
     print(f"{network}: {len(runs)} days replayed in {seconds:.0f} s of processor time")
-    print(f"  {covered[means > bad].sum()} of {(means > bad).sum()} days above {bad} in an episode")
-    print(f"  and {covered[means < bad / 2].sum()} of {(means < bad / 2).sum()} below half that")
+    print(f"  {covered[high].sum()} of {high.sum()} days above {bad} in an episode")
+    print(f"  and {covered[low].sum()} of {low.sum()} below half that")
     print(f"  {len(said)} messages: {said.groupby(['rule', 'change']).size().to_dict()}")
     print(f"  one for each station and day over the threshold would be {over.sum()}")
     print(f"  {sum(ahead)} of {len(opened)} episodes were warned of 1 to 3 days before")
-    print(
-        f"  episodes opened on {', '.join(opened['created'].dt.tz_convert(zone).dt.strftime('%d %b'))}"
-    )
+    print(f"  opened on {', '.join(opened['created'].dt.tz_convert(zone).dt.strftime('%d %b'))}")
 
 
 if __name__ == "__main__":

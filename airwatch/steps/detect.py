@@ -30,10 +30,10 @@ def detect_events(run: Run) -> None:
         run.say("Readings", "No pollutants yet. Import files, or add a source to airwatch.toml.")
         return
     reporting = set().union(*(history.reporting(each) for each in history.pollutants))
+    measuring = history.stations["measures"].sum()
     run.say(
         "Readings",
-        f"Up to {show_time(run.newest, zone)}; {len(reporting)} of {history.stations['measures'].sum()} "
-        "stations reporting",
+        f"Up to {show_time(run.newest, zone)}; {len(reporting)} of {measuring} stations reporting",
     )
     if run.moment.rehearsal:
         with run.database.write() as con:
