@@ -1,7 +1,8 @@
 """Three-day forecasts of each pollutant, with a 90 % interval."""
 
+from airwatch.forecast.features import Inputs
 from airwatch.forecast.feed import RECENT_DAYS
 from airwatch.forecast.forecaster import Forecaster, targets, train
 from airwatch.forecast.svr import PooledSVR
 
-__all__ = ["RECENT_DAYS", "Forecaster", "PooledSVR", "targets", "train"]
+__all__ = ["RECENT_DAYS", "Forecaster", "Inputs", "PooledSVR", "targets", "train"]

@@ -1,115 +1,107 @@
-"""The ways to forecast. Each turns cases into concentrations, as cases by leads."""
+"""The ways to forecast: three learners, their ensemble, and two baselines."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from airwatch.forecast.features import LEADS, Array, Cases, root
-from airwatch.forecast.svr import Expansion, PooledSVR
+from airwatch.forecast.features import Cases
+from airwatch.forecast.learners import Network, Trees
+from airwatch.forecast.surroundings import LEADS
+from airwatch.forecast.svr import Bumps, Plane, PooledSVR
+from airwatch.forecast.view import Array, root
 
 State = dict[str, NDArray[Any]]
 
-REST = np.array([0, 0, 0, 0, 0, 0.5, 1])  # Monday to Sunday
-
-
-class Candidate(Protocol):
-    @property
-    def label(self) -> str: ...
-    def forecast(self, cases: Cases) -> Array: ...
-    def state(self) -> State: ...
-
-
-@dataclass(frozen=True)
-class Baseline:
-    """Says that every coming day will equal one field of the cases."""
-
-    name: str
-    field: str
-
-    @property
-    def label(self) -> str:
-        return f"baseline-{self.name}"
-
-    def forecast(self, cases: Cases) -> Array:
-        return np.column_stack([np.maximum(getattr(cases, self.field), 0)] * len(LEADS))
-
-    def state(self) -> State:
-        return {}
-
-
-PERSISTENCE = Baseline("persistence", "persistence")
-CLIMATOLOGY = Baseline("climatology", "level")
-BASELINES = (PERSISTENCE, CLIMATOLOGY)
+LEARNT = ("ensemble", "svr", "trees", "network")
+PERSISTENCE, CLIMATOLOGY = BASELINES = ("baseline-persistence", "baseline-climatology")
+CANDIDATES = (*LEARNT, *BASELINES)
+SHARES = np.array([0.5, 0.3, 0.2])  # of the SVR, the trees and the network in the ensemble
+PARTS = {"plane": Plane, "bumps": Bumps, "trees": Trees, "network": Network}
+ROWS = 6000
+PENALTY = 100.0
+COST = 0.5
 
 
 @dataclass(frozen=True)
-class SupportVectors:
-    """One SVR for each lead, shared by all stations.
+class Lead:
+    """The learners of one lead, shared by all stations.
 
-    It forecasts how far the root of the concentration departs from the root of the station's
-    level. So it serves stations that it never saw, and with no signal it gives the level.
+    They forecast how far the root of the concentration departs from the root of the station's
+    level. So they serve stations that they never saw, and with no signal they give the level.
+    Each learns what one plane leaves over, and the plane carries them beyond the training range.
     """
 
-    inputs: list[str]
-    leads: list[Expansion]
-    variances: Array
-    label = "svr"
+    names: list[str]
+    plane: Plane
+    bumps: Bumps
+    trees: Trees
+    network: Network
+    variance: float
 
     @classmethod
-    def fit(cls, cases: Cases, inputs: list[str]) -> "SupportVectors":
-        departures = (root(cases.observed) - root(cases.level)[:, None]) / cases.scale[:, None]
-        leads, variances = [], []
-        for lead, departure in zip(LEADS, departures.T, strict=True):
-            known = np.isfinite(departure)
-            rows, target = _rows(cases, inputs, lead)[known], departure[known]
-            svr = PooledSVR()
-            # A day's stations say much the same, so the evidence is counted in days, not in rows.
-            # Later leads have less signal, and are held closer to the level.
-            caution = min(len(rows), svr.max_rows) / cases.day[known].nunique() * 2 ** (lead - 1)
-            svr.set_params(C=svr.C / caution, alpha=svr.alpha * caution).fit(rows, target)
-            some = slice(None, None, 1 + len(rows) // 2000)
-            leads.append(svr.expansion_)
-            variances.append(np.mean((target[some] - svr.predict(rows[some])) ** 2))
-        return cls(inputs, leads, np.array(variances))
+    def fit(cls, cases: Cases, usable: list[str], lead: int) -> "Lead":
+        known = np.flatnonzero(np.isfinite(cases.observed[:, lead - 1]))
+        cases = cases[np.random.default_rng(0).permutation(known)[:ROWS]]
+        names = [name for name in usable if name.split("/")[2:] in ([], [str(lead)])]
+        inputs = cases.columns(names)
+        target = (root(cases.observed[:, lead - 1]) - root(cases.level)) / cases.scale
+        # A day's stations say much the same, so the evidence is counted in days, not in rows.
+        # Later leads have less signal, and are held closer to the level.
+        days = len(np.unique(cases.day)) / 2 ** (lead - 1)
+        caution = len(cases) / days
+        svr = PooledSVR(C=COST / caution, alpha=PENALTY * caution, max_rows=ROWS)
+        plane = svr.fit(inputs, target).plane_
+        scaled = plane.scaled(inputs)
+        rest = target - plane.predict(scaled)
+        trees, network = Trees.fit(scaled, rest, days), Network.fit(scaled, rest, days)
+        variance = np.mean((rest[:2000] - svr.bumps_.predict(scaled[:2000])) ** 2)
+        return cls(names, plane, svr.bumps_, trees, network, float(variance))
 
-    def forecast(self, cases: Cases) -> Array:
-        departures = [
-            expansion.predict(_rows(cases, self.inputs, lead))
-            for lead, expansion in zip(LEADS, self.leads, strict=True)
-        ]
-        scale = cases.scale[:, None]
-        roots = root(cases.level)[:, None] + scale * np.column_stack(departures)
+    def forecast(self, inputs: Array, level: Array, scale: Array) -> Array:
+        """Return concentrations, as `LEARNT` by cases."""
+        scaled = self.plane.scaled(inputs)
+        rests = np.array([part.predict(scaled) for part in (self.bumps, self.trees, self.network)])
+        departures = self.plane.predict(scaled) + np.vstack([SHARES @ rests, rests])
         # The mean of a square is the square of the mean plus the variance.
-        return np.asarray(np.maximum(roots, 0) ** 2 + scale**2 * self.variances)
-
-    def state(self) -> State:
-        state: State = {"inputs": np.array(self.inputs), "variances": self.variances}
-        for lead, expansion in zip(LEADS, self.leads, strict=True):
-            state |= {f"{name}_{lead}": values for name, values in vars(expansion).items()}
-        return state
-
-    @classmethod
-    def from_state(cls, state: Mapping[str, NDArray[Any]]) -> "SupportVectors":
-        inputs = state["inputs"].tolist()
-        leads = [
-            Expansion(*(state[f"{field.name}_{lead}"] for field in fields(Expansion)))
-            for lead in LEADS
-        ]
-        if any(lead.centres.shape != (len(lead.weights), len(inputs) + 2) for lead in leads):
-            raise ValueError("The stored SVR does not match its inputs.")
-        return cls(inputs, leads, state["variances"])
+        return np.maximum(root(level) + scale * departures, 0) ** 2 + scale**2 * self.variance
 
 
-def _rows(cases: Cases, inputs: list[str], lead: int) -> Array:
-    """Return the named inputs, and whether yesterday and the forecast day are days of rest."""
-    weekdays = (cases.day.dayofweek.to_numpy()[:, None] + [-1, lead - 1]) % 7
-    return np.hstack([cases.inputs.reindex(columns=inputs).to_numpy(float), REST[weekdays]])
+def fit(cases: Cases, usable: list[str]) -> list[Lead]:
+    return [Lead.fit(cases, usable, lead) for lead in LEADS]
 
 
-def load(label: str, state: Mapping[str, NDArray[Any]]) -> Candidate:
-    if label == SupportVectors.label:
-        return SupportVectors.from_state(state)
-    return {baseline.label: baseline for baseline in BASELINES}[label]
+def forecast(leads: list[Lead], cases: Cases) -> Array:
+    """Return concentrations as `CANDIDATES` by cases by leads, with NaN for learners not fitted."""
+    table = np.full((len(CANDIDATES), len(cases), len(LEADS)), np.nan)
+    for column, lead in enumerate(leads):
+        inputs = cases.columns(lead.names)
+        table[: len(LEARNT), :, column] = lead.forecast(inputs, cases.level, cases.scale)
+    table[len(LEARNT) :] = np.maximum([cases.persistence, cases.level], 0)[:, :, None]
+    return table
+
+
+def state(leads: list[Lead]) -> State:
+    """Return one record for each lead. An array for each field would be slow to store and load."""
+    stored = {}
+    for number, lead in zip(LEADS, leads, strict=False):
+        arrays = {"names": np.array(lead.names, "S"), "variance": np.array(lead.variance)}
+        for part in PARTS:
+            arrays |= {f"{part} {name}": v for name, v in vars(getattr(lead, part)).items()}
+        layout = [(name, values.dtype, values.shape) for name, values in arrays.items()]
+        stored[f"lead {number}"] = np.array(tuple(arrays.values()), layout)
+    return stored
+
+
+def load(stored: Mapping[str, NDArray[Any]]) -> list[Lead]:
+    leads = []
+    for record in (stored[f"lead {number}"] for number in LEADS):
+        parts = {
+            part: kind(*(record[f"{part} {field.name}"].copy() for field in fields(kind)))
+            for part, kind in PARTS.items()
+        }
+        names = record["names"].astype(str).tolist()
+        leads.append(Lead(names, **parts, variance=float(record["variance"])))
+    return leads

@@ -1,27 +1,25 @@
 """What was known when each forecast was issued. Training and forecasting share this one path."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 
+import holidays
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from airwatch.averages import HOURS_A_DAY_NEEDS
-from airwatch.clock import DAY, HOUR
-from airwatch.forecast.feed import LEVEL_DAYS, wall_clock
+from airwatch.clock import DAY
+from airwatch.forecast import feed
+from airwatch.forecast.feed import LEVEL_DAYS
+from airwatch.forecast.surroundings import LEADS, LEVEL_HOURS, Field, surroundings
+from airwatch.forecast.view import Array, View, Windows, first_known, root, weighted_mean
 from airwatch.history import History
 
-Array = NDArray[np.float64]
-Means = Callable[[pd.DataFrame, int], Array]
-
-LEADS = (1, 2, 3)
-SAMPLE = 100  # stations that stand for a larger network
-SPANS = (24, 6, 3, 1)  # hours before the end of the readings
-EVENING = 6  # hours over which a short change is taken
+SPANS = (24, 12, 6, 3, 1)  # hours before the end of the readings
 TRACE = 0.1  # µg/m³, added to keep a ratio of near-zero concentrations in bounds
 SMALLEST_SHARE = 0.25  # below it, a station's swings are mostly its instrument's noise
-WEATHER = ("temperature", "humidity", "dew_point", "pressure", "wind_speed")
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ class Cases:
     Attributes
     ----------
     inputs
-        Cases by named inputs, with NaN for what was not known.
+        Cases by `names`, with NaN for what was not known.
     persistence
         The last complete day.
     level
@@ -42,183 +40,186 @@ class Cases:
         Cases by leads: what then happened, or NaN.
     """
 
-    day: pd.DatetimeIndex
-    station: pd.Index
-    inputs: pd.DataFrame
+    names: list[str]
+    day: NDArray[np.datetime64]
+    station: NDArray[np.object_]
+    inputs: Array
     persistence: Array
     level: Array
     scale: Array
     observed: Array
 
-    def __getitem__(self, rows: NDArray[np.bool_]) -> "Cases":
-        return Cases(**{name: values[rows] for name, values in vars(self).items()})
+    def __len__(self) -> int:
+        return len(self.day)
+
+    def __getitem__(self, rows: NDArray[np.bool_] | NDArray[np.intp]) -> "Cases":
+        return replace(self, **{n: v[rows] for n, v in vars(self).items() if n != "names"})
+
+    @property
+    def days(self) -> NDArray[np.datetime64]:
+        """Cases by leads: the day that is forecast."""
+        return self.day[:, None] + (np.array(LEADS) - 1).astype("timedelta64[D]")
+
+    def columns(self, names: list[str]) -> Array:
+        """Return the named inputs. One that the network has lost is NaN."""
+        place = {name: number for number, name in enumerate(self.names)}
+        found = np.array([place.get(name, -1) for name in names])
+        return np.where(found >= 0, self.inputs[:, found], np.nan)
+
+    def between(self, first: pd.Timestamp, last: pd.Timestamp) -> "Cases":
+        """Return the cases with only what was observed from the `first` day to the `last`."""
+        within = (self.days >= first.to_datetime64()) & (self.days <= last.to_datetime64())
+        found = replace(self, observed=np.where(within, self.observed, np.nan))
+        return found[np.isfinite(found.observed).sum(axis=1) > 0]
 
 
-def sample(stations: pd.Index) -> pd.Index:
-    """Return at most `SAMPLE` stations, spread evenly over the list."""
-    return stations[np.linspace(0, len(stations) - 1, min(len(stations), SAMPLE), dtype=int)]
+class Inputs:
+    """A history, ready for forecasters. What they have in common is worked out once.
+
+    `country` is the ISO 3166 code of the country whose weekends and public holidays apply.
+    """
+
+    def __init__(self, history: History, country: str | None = None) -> None:
+        self.history, self.country, self.today = history, country, history.today
+        self._reaches: dict[str, int] = {}
+        self._shared: dict[object, tuple[View, list[Field], dict[str, Array]]] = {}
+        self._cases: dict[object, Cases] = {}
+
+    def reach(self, parameter: str) -> int:
+        if parameter not in self._reaches:
+            self._reaches[parameter] = feed.reach(self.history, parameter)
+        return self._reaches[parameter]
+
+    def cases(
+        self, target: tuple[str, str], first: pd.Timestamp, reach: int, stations: pd.Index
+    ) -> Cases:
+        """Return the cases from `first` to today, from readings up to `reach` hours into a day."""
+        if (first, reach) not in self._shared:
+            view = View(self.history, first, reach)
+            calendar = _calendar(view.issues, self.country)
+            self._shared[first, reach] = view, surroundings(view), calendar
+        key = target, first, reach, *stations.tolist()
+        if key in self._cases:
+            return self._cases[key]
+        found = _cases(*self._shared[first, reach], *target, stations)
+        if self.today - first <= LEVEL_DAYS * DAY:  # years of cases are large, and used once
+            self._cases[key] = found
+        return found
 
 
-def last_whole_day(day: pd.Timestamp, reach: int) -> pd.Timestamp:
-    """Return the last day that is over, when readings end `reach` hours after `day` starts."""
-    return day + (reach // 24 - 1) * DAY
-
-
-def cases(
-    history: History,
+def _cases(
+    view: View,
+    fields: list[Field],
+    calendar: dict[str, Array],
     parameter: str,
     statistic: str,
-    days: pd.DatetimeIndex,
-    reach: int,
     stations: pd.Index,
 ) -> Cases:
-    """Return the cases of some issue days, from readings up to `reach` hours into each."""
-    view = _View(history, days, reach)
-    network = sample(stations)
-    daily = view.daily(parameter, statistic)
-    own_days, all_days = daily.reindex(columns=stations), _mean(daily.reindex(columns=network))
-    hourly = view.hourly(parameter)
-    own_hours, all_hours = hourly.reindex(columns=stations), _mean(hourly.reindex(columns=network))
+    daily = view.daily(parameter, statistic, stations).to_numpy(float)
+    network = view.hourly(parameter)
+    own_days, own_hours = view.by_day(daily), view.by_hour(view.hourly(parameter, stations))
+    all_days = view.by_day(_mean(view.daily(parameter, statistic)))
+    all_hours = view.by_hour(_mean(network))
 
     # A station's share of the network lets the network stand in for it when it is new or silent.
-    hour_share = _share(own_hours, all_hours, view.of_hours, 24 * LEVEL_DAYS)
-    share = _first(_share(own_days, all_days, view.of_days, LEVEL_DAYS), hour_share)
-    has_values = np.isfinite(share) | (days == history.today)[:, None]
-    share = _first(share, np.ones(1))
-    usual = _first(view.of_days(all_days, LEVEL_DAYS), view.of_hours(all_hours, 24 * LEVEL_DAYS))
+    hour_share = _share(own_hours, all_hours, LEVEL_HOURS)
+    share = first_known(_share(own_days, all_days, LEVEL_DAYS), hour_share)
+    has_values = np.isfinite(share) | (view.issues == view.issues[-1])[:, None]
+    share = first_known(share, np.ones(1))
+    usual = first_known(all_days(LEVEL_DAYS), all_hours(LEVEL_HOURS))
     level = np.where(has_values, share * usual, np.nan)
     scale = np.sqrt(np.maximum(share, SMALLEST_SHARE))
+    inputs = {"level/network": root(usual), "level/share": np.log(np.clip(share, 0.5, 2))}
 
     # Each mean that is missing falls back on the network's, then on the next longer one.
-    inputs, last_day = {}, level
-    for span in (7, 1):
-        own, everywhere = view.of_days(own_days, span), view.of_days(all_days, span)
-        last_day = _first(own, share * everywhere, last_day)
-        inputs[f"station {span} d"] = (root(last_day) - root(level)) / scale
-    if not hourly.empty:
-        by_hour = view.of_hours(all_hours, 24 * LEVEL_DAYS)
-        hour_share = _first(hour_share, share)
-        latest = hour_level = _first(hour_share * by_hour, level)
-        spans = {f"{span} h": span for span in SPANS} | ({"today": reach} if reach > 0 else {})
+    last_day = level
+    for span in (7, 3, 1):
+        last_day = first_known(own_days(span), share * all_days(span), last_day)
+        inputs[f"days/{span}"] = (root(last_day) - root(level)) / scale
+    if not network.empty:
+        hour_share = first_known(hour_share, share)
+        latest = hour_level = first_known(hour_share * all_hours(LEVEL_HOURS), level)
+        spans = {str(span): span for span in SPANS}
+        spans |= {"today": view.reach} if view.reach > 0 else {}
         for name, span in sorted(spans.items(), key=lambda item: -item[1]):
-            own, everywhere = view.of_hours(own_hours, span), view.of_hours(all_hours, span)
-            latest = _first(own, hour_share * everywhere, latest)
-            inputs[f"station {name}"] = (root(latest) - root(hour_level)) / scale
-    inputs |= _network(view) | _weather(view) | _season(days)
+            latest = first_known(own_hours(span), hour_share * all_hours(span), latest)
+            inputs[f"hours/{name}"] = (root(latest) - root(hour_level)) / scale
+        inputs["hours/last change"] = inputs["hours/1"] - inputs["hours/3"]
+
+    places = view.places(stations)
+    for field in [_nearby(view, parameter, statistic, network), *fields]:
+        inputs |= field.around(places)
+    inputs.pop(f"others/{parameter}", None)
+    inputs |= calendar
 
     # With the feed a few hours short of midnight, that day already has its statistic.
-    nearly_over = reach < 0 and reach % 24 >= HOURS_A_DAY_NEEDS
-    persistence = _first(view.of_days(own_days, 1, back=-nearly_over), last_day)
-    shape = len(days), len(stations)
-    observed = [own_days.reindex(days + (lead - 1) * DAY).to_numpy(float) for lead in LEADS]
+    nearly_over = view.reach < 0 and view.reach % 24 >= HOURS_A_DAY_NEEDS
+    persistence = first_known(own_days(1, back=-nearly_over), last_day)
+    issues, rows = len(view.issues), view.days.searchsorted(view.issues)
+    table = np.empty((len(inputs), issues, len(stations)))
+    for column, values in zip(table, inputs.values(), strict=True):
+        column[:] = values
     found = Cases(
-        day=days.repeat(len(stations)),
-        station=stations[np.tile(np.arange(len(stations)), len(days))],
-        inputs=pd.DataFrame({n: np.broadcast_to(v, shape).ravel() for n, v in inputs.items()}),
+        names=list(inputs),
+        day=view.issues.to_numpy("datetime64[D]").repeat(len(stations)),
+        station=np.tile(stations.to_numpy(object), issues),
+        inputs=table.reshape(len(inputs), -1).T,
         persistence=persistence.ravel(),
         level=level.ravel(),
         scale=scale.ravel(),
-        observed=np.column_stack([table.ravel() for table in observed]),
+        observed=np.column_stack([daily[rows + lead - 1].ravel() for lead in LEADS]),
     )
     return found[np.isfinite(found.level)]
 
 
-def root(concentration: Array) -> Array:
-    """Return the square root, on which errors are about as large in clean air as in smog."""
-    return np.sqrt(np.maximum(concentration, 0))
+def _nearby(view: View, parameter: str, statistic: str, hourly: pd.DataFrame) -> Field:
+    """Return the course of the forecast pollutant at the stations that stand for the network."""
+    daily = view.daily(parameter, statistic, None if hourly.empty else hourly.columns)
+    days = view.by_day(daily)
+    inputs = {f"days/nearby {span}": root(days(span)) - root(days(LEVEL_DAYS)) for span in (7, 1)}
+    if not hourly.empty:
+        hours = view.by_hour(hourly)
+        level, now = root(hours(LEVEL_HOURS)), root(hours(2))
+        inputs |= {f"hours/nearby {span}": root(hours(span)) - level for span in SPANS}
+        inputs["hours/nearby last change"] = root(hours(1)) - root(hours(3))
+        inputs["hours/nearby change"] = now - root(hours(2, back=6))
+    return Field.of(inputs, view.places(daily.columns))
 
 
-class _View:
-    """Means over the hours or days that end where the readings did, on each issue day."""
-
-    def __init__(self, history: History, days: pd.DatetimeIndex, reach: int) -> None:
-        self.history = history
-        self.hours = history.hours if history.hourly else pd.DatetimeIndex([], tz="UTC")
-        clock = np.maximum.accumulate(wall_clock(self.hours, history.timezone).to_numpy())
-        self.hour_ends = np.searchsorted(clock, (days + reach * HOUR).to_numpy())
-        whole = last_whole_day(days, reach)
-        self.days = pd.date_range(whole[0] - (LEVEL_DAYS - 1) * DAY, days[-1] + len(LEADS) * DAY)
-        self.day_ends = self.days.searchsorted(whole, side="right")
-
-    def hourly(self, parameter: str) -> pd.DataFrame:
-        return self.history.hourly.get(parameter, pd.DataFrame(index=self.hours))
-
-    def daily(self, parameter: str, statistic: str = "mean") -> pd.DataFrame:
-        table = self.history.daily.get(parameter, {}).get(statistic, pd.DataFrame())
-        return table.reindex(self.days)
-
-    def of_hours(self, table: pd.DataFrame, span: int, back: int = 0) -> Array:
-        return _window_means(table, self.hour_ends - back, span)
-
-    def of_days(self, table: pd.DataFrame, span: int, back: int = 0) -> Array:
-        return _window_means(table, self.day_ends - back, span)
-
-    def network(self, parameter: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Return a parameter's mean over the network, by hour and by day."""
-        hourly, daily = self.hourly(parameter), self.daily(parameter)
-        return _mean(hourly[sample(hourly.columns)]), _mean(daily[sample(daily.columns)])
-
-
-def _network(view: _View) -> dict[str, Array]:
-    """Return each pollutant over the network: now against its level, and how it is changing."""
-    inputs = {}
-    for name in view.history.pollutants:
-        hours, days = view.network(name)
-        level, now = root(view.of_days(days, LEVEL_DAYS)), root(view.of_hours(hours, 2))
-        inputs[f"{name} day"] = (
-            root(_first(view.of_hours(hours, 24), view.of_days(days, 1))) - level
-        )
-        inputs[f"{name} now"] = now - level
-        inputs[f"{name} change"] = now - root(view.of_hours(hours, 2, EVENING))
+def _calendar(issues: pd.DatetimeIndex, country: str | None) -> dict[str, Array]:
+    days = pd.date_range(issues[0] - DAY, issues[-1] + (len(LEADS) - 1) * DAY).date
+    kind = _day_kinds(country)
+    rest, holiday = np.array([kind(day) for day in days]).T[:, :, None]
+    angle = 2 * np.pi * issues.dayofyear.to_numpy()[:, None] / 365.25
+    inputs = {"season/sine": np.sin(angle), "season/cosine": np.cos(angle)}
+    inputs["calendar/rest yesterday"] = rest[: len(issues)]
+    for lead in LEADS:
+        inputs[f"calendar/rest/{lead}"] = rest[lead : lead + len(issues)]
+        inputs[f"calendar/holiday/{lead}"] = holiday[lead : lead + len(issues)]
     return inputs
 
 
-def _weather(view: _View) -> dict[str, Array]:
-    """Return the weather as departures and changes, so that zero is a fair guess when it is out."""
-    inputs = {}
-    for name in WEATHER:
-        hours, days = view.network(name)
-        level, now = view.of_days(days, LEVEL_DAYS), view.of_hours(hours, 3)
-        inputs[f"{name} now"] = _first(now, view.of_days(days, 1)) - level
-        inputs[f"{name} change"] = now - view.of_hours(hours, 3, EVENING)
-        inputs[f"{name} day change"] = now - view.of_hours(hours, 3, 24)
-    direction = view.hourly("wind_direction")
-    bearing = np.radians(direction[sample(direction.columns)])
-    speed = _first(view.of_hours(view.network("wind_speed")[0], 3), np.ones(1))
-    for name, part in (("east", np.sin(bearing)), ("north", np.cos(bearing))):
-        inputs[f"wind from {name}"] = speed * view.of_hours(_mean(part), 3)
-    return inputs
+@cache
+def _day_kinds(country: str | None) -> Callable[[object], tuple[float, float]]:
+    """Return a function that says how far a date is a day of rest, and whether it is a holiday."""
+    known = country in holidays.list_supported_countries()
+    calendar = holidays.country_holidays(country) if country and known else holidays.HolidayBase()
+
+    def kind(day: pd.Timestamp) -> tuple[float, float]:
+        if day in calendar:
+            return 1, 1
+        if calendar.is_working_day(day):
+            return 0, 0
+        return (0.5 if calendar.is_weekend(day + DAY) else 1), 0  # half works on its first day
+
+    return cache(kind)
 
 
-def _season(days: pd.DatetimeIndex) -> dict[str, Array]:
-    angle = 2 * np.pi * days.dayofyear.to_numpy()[:, None] / 365.25
-    return {"season sine": np.sin(angle), "season cosine": np.cos(angle)}
-
-
-def _window_means(table: pd.DataFrame, ends: NDArray[np.intp], span: int) -> Array:
-    """Return the mean of the `span` rows before each of `ends`, or NaN where there is no value."""
-    values = np.vstack([np.full(table.shape[1], np.nan), table.to_numpy(float)])
-    known = np.isfinite(values)
-    totals, counts = np.where(known, values, 0).cumsum(axis=0), known.cumsum(axis=0)
-    last, first = np.clip(ends, 0, len(table)), np.clip(ends - span, 0, len(table))
-    count = counts[last] - counts[first]
-    return np.asarray((totals[last] - totals[first]) / np.where(count, count, np.nan))
-
-
-def _share(own: pd.DataFrame, network: pd.DataFrame, means: Means, span: int) -> Array:
+def _share(own: Windows, network: Windows, span: int) -> Array:
     """Return each station's mean over the network's, taken over the times when it had a value."""
-    beside = pd.DataFrame(np.where(own.notna(), network, np.nan))
-    mine, theirs = np.maximum(means(own, span), 0), np.maximum(means(beside, span), 0)
-    return (mine + TRACE) / (theirs + TRACE)
+    beside = Windows(np.where(np.isfinite(own.values), network.values, np.nan), own.ends)
+    return (np.maximum(own(span), 0) + TRACE) / (np.maximum(beside(span), 0) + TRACE)
 
 
-def _mean(table: pd.DataFrame) -> pd.DataFrame:
-    return table.mean(axis=1).astype(float).to_frame()
-
-
-def _first(*choices: Array) -> Array:
-    """Return the first of the choices that has a value, element by element."""
-    chosen = choices[0]
-    for choice in choices[1:]:
-        chosen = np.where(np.isnan(chosen), choice, chosen)
-    return chosen
+def _mean(table: pd.DataFrame) -> Array:
+    return weighted_mean(table.to_numpy(float), np.ones((table.shape[1], 1)))

@@ -1,7 +1,5 @@
 """Which stations are reporting, and how far their readings reach."""
 
-from dataclasses import replace
-from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -13,22 +11,7 @@ from airwatch.history import History
 
 LEVEL_DAYS = 28  # a station silent for longer gets no forecast
 RECENT_DAYS = 60  # a level's 28 days, behind a feed that is up to 28 days late
-
-
-def recent(history: History, days: int = RECENT_DAYS) -> History:
-    """Return today and the `days` before it, with only the stations that have a value then."""
-    first = history.today - days * DAY
-    start = day_start(first.date(), history.timezone)
-
-    def since(table: pd.DataFrame, when: datetime) -> pd.DataFrame:
-        return table.loc[when:].dropna(axis=1, how="all")
-
-    hourly = {name: since(table, start) for name, table in history.hourly.items()}
-    daily = {
-        name: {statistic: since(table, first) for statistic, table in tables.items()}
-        for name, tables in history.daily.items()
-    }
-    return replace(history, hourly={n: t for n, t in hourly.items() if not t.empty}, daily=daily)
+SAMPLE = 100  # stations that stand for a larger network
 
 
 def issue_hour(history: History) -> int:
@@ -39,11 +22,22 @@ def wall_clock(hours: pd.DatetimeIndex, timezone: str) -> pd.DatetimeIndex:
     return hours.tz_convert(timezone).tz_localize(None)
 
 
-def stations_of(history: History, parameter: str, statistic: str) -> pd.Index:
-    """Return the stations with a daily statistic of a pollutant, or hours that could give one."""
-    tables = [history.hourly.get(parameter), history.daily.get(parameter, {}).get(statistic)]
-    found = {s for t in tables if t is not None for s in t.columns[t.notna().any()]}
-    return pd.Index(sorted(found), dtype=str)
+def last_whole_day(day: pd.Timestamp, reach: int) -> pd.Timestamp:
+    """Return the last day that is over, when readings end `reach` hours after `day` starts."""
+    return day + (reach // 24 - 1) * DAY
+
+
+def sample(stations: pd.Index) -> pd.Index:
+    """Return at most `SAMPLE` stations, spread evenly over the list."""
+    if len(stations) <= SAMPLE:
+        return stations
+    return stations[np.linspace(0, len(stations) - 1, SAMPLE, dtype=int)]
+
+
+def stations_of(history: History, parameter: str, statistic: str, days: int) -> pd.Index:
+    """Return the stations with a statistic in the last `days`, or hours that could give one."""
+    tables = _lately(history, parameter, statistic, days)
+    return pd.Index(sorted({name for table in tables for name in table.columns.tolist()}), str)
 
 
 def reach(history: History, parameter: str) -> int:
@@ -53,20 +47,35 @@ def reach(history: History, parameter: str) -> int:
     It is the hour that a quarter of the stations have got to, so that neither one early station
     nor several silent ones decide it.
     """
-    history = recent(history, LEVEL_DAYS)
-    hourly = history.hourly.get(parameter, pd.DataFrame())
-    daily = history.daily.get(parameter, {}).get("mean", pd.DataFrame())
+    hourly, daily = _lately(history, parameter, "mean", LEVEL_DAYS)
     ends = []
     if not hourly.empty:
-        ends.append(wall_clock(hourly.index, history.timezone)[_last_row(hourly)] + HOUR)
+        ends.append(_last(hourly).tz_convert(history.timezone).tz_localize(None) + HOUR)
     if not daily.empty:
-        end = daily.index[_last_row(daily)] + DAY
+        end = _last(daily) + DAY
         # A day has its mean before its last hours are in. Beyond that, it came as a daily value.
         if not ends or end - ends[0] > (24 - HOURS_A_DAY_NEEDS) * HOUR:
             ends.append(end)
     return int((max(ends) - history.today) // HOUR) if ends else issue_hour(history)
 
 
-def _last_row(table: pd.DataFrame) -> int:
-    rows = len(table) - 1 - table.notna().to_numpy()[::-1].argmax(axis=0)
-    return int(np.quantile(rows, 0.75, method="higher"))
+def measured(table: pd.DataFrame) -> pd.DataFrame:
+    """Return a table less its empty columns."""
+    has_values = np.isfinite(table.to_numpy(float)).any(axis=0)
+    return table if has_values.all() else table.loc[:, has_values]
+
+
+def _lately(history: History, parameter: str, statistic: str, days: int) -> list[pd.DataFrame]:
+    """Return the hours and the days of today and the `days` before it."""
+    first = history.today - days * DAY
+    tables = history.hourly.get(parameter), history.daily.get(parameter, {}).get(statistic)
+    starts = day_start(first.date(), history.timezone), first
+    return [
+        pd.DataFrame() if table is None else measured(table.iloc[table.index.searchsorted(start) :])
+        for table, start in zip(tables, starts, strict=True)
+    ]
+
+
+def _last(table: pd.DataFrame) -> pd.Timestamp:
+    rows = np.sort(len(table) - 1 - np.isfinite(table.to_numpy(float))[::-1].argmax(axis=0))
+    return table.index[rows[int(np.ceil(0.75 * (len(rows) - 1)))]]

@@ -1,6 +1,6 @@
 """Training a forecaster, choosing what it publishes, and keeping it current."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
@@ -11,25 +11,22 @@ from numpy.typing import NDArray
 
 from airwatch.clock import DAY
 from airwatch.forecast import candidates, feed
-from airwatch.forecast.candidates import (
-    BASELINES,
-    PERSISTENCE,
-    Baseline,
-    Candidate,
-    State,
-    SupportVectors,
-)
-from airwatch.forecast.features import LEADS, Cases, cases, last_whole_day, sample
-from airwatch.forecast.record import RECORD_DAYS, Record
+from airwatch.forecast.candidates import BASELINES, CANDIDATES, PERSISTENCE, Lead, State
+from airwatch.forecast.drivers import drivers
+from airwatch.forecast.features import Cases, Inputs
+from airwatch.forecast.feed import LEVEL_DAYS, RECENT_DAYS, last_whole_day
+from airwatch.forecast.record import ENTRY, FEWEST_DAYS, HIGH, LOW, RECORD_DAYS, Record, chance_of
+from airwatch.forecast.surroundings import LEADS
 from airwatch.history import History
 from airwatch.parameters import STATISTICS, label
 
-FORMAT = 3  # raise it when an input changes its meaning, so that stored models are retrained
+FORMAT = 4  # raise it when an input changes its meaning, so that stored models are retrained
 PEAKS = {"o3": "max_8h", "no2": "max_1h"}
 DAYS_NEEDED = 60
 HELD_OUT = 1 / 3  # of the days, up to RECORD_DAYS
 HOURS_ADRIFT = 2
 YEAR = 365
+WEEK = 7 * DAY
 DECIMALS = 6  # so that rounding error never lifts a forecast over a threshold
 
 
@@ -39,6 +36,8 @@ class Forecaster:
 
     Attributes
     ----------
+    model
+        The candidate that is published. The others are scored beside it, day by day.
     issue_hour, reach
         The local hour it was trained to be issued at, and where the readings then ended, in hours
         from that day's midnight.
@@ -46,98 +45,105 @@ class Forecaster:
         Why a baseline is published. Empty when it is not.
     data_from, data_to
         The first and last day that it was trained on. None when there was no complete day.
+    leads
+        The fitted learners. Empty when there was too little history.
     """
 
     parameter: str
     statistic: str
+    model: str
     issue_hour: int
     reach: int
     note: str
     data_from: date | None
     data_to: date | None
-    candidate: Candidate
+    leads: list[Lead]
     record: Record
 
     @property
-    def model(self) -> str:
-        return self.candidate.label
-
-    @property
     def scores(self) -> dict[str, float]:
-        return self.record.scores()
+        return self.record.scores(self.model)
 
-    def predict(self, history: History) -> pd.DataFrame:
-        """Return each lead and its 90 % interval, for the stations with a value in 28 days."""
-        history = feed.recent(history)
-        stations = feed.stations_of(feed.recent(history, feed.LEVEL_DAYS), *self._target)
-        today = pd.DatetimeIndex([history.today])
-        now = cases(history, *self._target, today, feed.reach(history, self.parameter), stations)
-        forecast = self.candidate.forecast(now)
-        lower, upper = self.record.interval(forecast, now.level)
-        leads = np.tile(LEADS, len(now.station))
+    def predict(self, inputs: Inputs, thresholds: Sequence[float] = ()) -> pd.DataFrame:
+        """Return each lead and its 90 % interval, for the stations with a value in 28 days.
+
+        `probabilities` are those of reaching each of the `thresholds` (µg/m³; None for inf).
+        """
+        stations = feed.stations_of(inputs.history, *self._target, LEVEL_DAYS)
+        now = inputs.cases(self._target, _lately(inputs), inputs.reach(self.parameter), stations)
+        now = now[now.day == inputs.today.to_datetime64()]
+        forecast = candidates.forecast(self.leads, now)[CANDIDATES.index(self.model)]
+        outcomes = self.record.outcomes(self.model, forecast, now.level).round(DECIMALS)
+        chances = np.full((forecast.size, len(thresholds)), None)
+        for column in np.flatnonzero(np.isfinite(thresholds)):
+            chances[:, column] = chance_of(outcomes, thresholds[column]).ravel().round(3)
         return pd.DataFrame(
             {
                 "station": now.station.repeat(len(LEADS)),
                 "parameter": self.parameter,
                 "statistic": self.statistic,
-                "day": history.today + pd.to_timedelta(leads - 1, unit="D"),
-                "lead": leads,
+                "day": now.days.ravel().astype("datetime64[us]"),
+                "lead": np.tile(LEADS, len(now)),
                 "model": self.model,
-                "forecast": forecast.ravel(),
-                "lower": lower.ravel(),
-                "upper": upper.ravel(),
+                "forecast": forecast.ravel().round(DECIMALS),
+                "lower": outcomes[:, :, LOW].ravel(),
+                "upper": outcomes[:, :, HIGH].ravel(),
+                "probabilities": chances.tolist(),
+                "driver": drivers(self.model, self.leads, now, forecast),
             }
-        ).round(dict.fromkeys(("forecast", "lower", "upper"), DECIMALS))
+        )
 
-    def suits(self, history: History) -> bool:
+    def suits(self, inputs: Inputs) -> bool:
         """Return whether the issue hour and the feed's delay are near those it was trained for."""
         # The older the readings already were, the less a further hour matters.
         slack = HOURS_ADRIFT + 1 + max(0, -self.reach) // 4
         return (
-            abs(feed.issue_hour(history) - self.issue_hour) <= HOURS_ADRIFT
-            and abs(feed.reach(history, self.parameter) - self.reach) <= slack
+            abs(feed.issue_hour(inputs.history) - self.issue_hour) <= HOURS_ADRIFT
+            and abs(inputs.reach(self.parameter) - self.reach) <= slack
         )
 
-    def update(self, history: History) -> "Forecaster":
+    def update(self, inputs: Inputs) -> "Forecaster":
         """Verify the days completed since it last learnt, which renews its scores and interval."""
-        history = feed.recent(history)
-        first = history.today - (feed.RECENT_DAYS - feed.LEVEL_DAYS) * DAY
-        if self.data_to:
-            first = max(first, pd.Timestamp(self.data_to) + DAY)
-        past = _past(history, *self._target, self.reach, first - (len(LEADS) - 1) * DAY)
-        last = last_whole_day(history.today, feed.reach(history, self.parameter))
-        past = _between(past, first, last)
-        record = self.record.extended(past, self.candidate.forecast(past), self.reach)
+        unseen = self._unseen(inputs, *self.record.entries["day"][-1:])
+        unseen = unseen[~np.isin(unseen.days, self.record.entries["day"]).all(axis=1)]
+        if not len(unseen):
+            return self
+        record = self.record.extended(unseen, candidates.forecast(self.leads, unseen), self.reach)
         return self if record is self.record else replace(self, record=record)
 
     def state(self) -> State:
         """Return everything it knows as plain arrays, fit for `numpy.savez`."""
         return {
-            "format": np.array(FORMAT),
-            "names": np.array([self.parameter, self.statistic, self.model]),
-            "note": np.array(self.note),
-            "timing": np.array([self.issue_hour, self.reach]),
+            "numbers": np.array([FORMAT, self.issue_hour, self.reach, len(self.leads)]),
+            "names": np.array([self.parameter, self.statistic, self.model, self.note]),
             "window": np.array([self.data_from, self.data_to], "datetime64[D]"),
-            **vars(self.record),
-            **self.candidate.state(),
+            "record": self.record.entries,
+            **candidates.state(self.leads),
         }
 
     @classmethod
     def from_state(cls, state: Mapping[str, NDArray[Any]]) -> "Forecaster":
         """Rebuild a forecaster. Raises KeyError or ValueError if the state cannot be used."""
-        if state["format"].tolist() != FORMAT:
-            raise ValueError("The forecaster was stored with other inputs.")
-        parameter, statistic, model = state["names"].tolist()
-        hour, reach = state["timing"].tolist()
+        form, hour, reach, fitted = state["numbers"].tolist()
+        if form != FORMAT or state["record"].dtype != ENTRY:
+            raise ValueError("The forecaster was stored in another form.")
+        parameter, statistic, model, note = state["names"].tolist()
         first, last = state["window"].tolist()
-        candidate = candidates.load(model, state)
-        record = Record(state["days"], state["totals"], state["errors"])
-        note = str(state["note"])
-        return cls(parameter, statistic, hour, reach, note, first, last, candidate, record)
+        leads, record = candidates.load(state) if fitted else [], Record(state["record"])
+        return cls(parameter, statistic, model, hour, reach, note, first, last, leads, record)
 
     @property
     def _target(self) -> tuple[str, str]:
         return self.parameter, self.statistic
+
+    def _unseen(self, inputs: Inputs, *known: np.datetime64) -> Cases:
+        """Return the recent cases that it was not trained on, and that follow a `known` day."""
+        oldest = inputs.today - (RECENT_DAYS - LEVEL_DAYS + 1) * DAY
+        first = max(map(pd.Timestamp, [oldest, self.data_to or oldest, *known])) + DAY
+        issued = min(first - (len(LEADS) - 1) * DAY, _lately(inputs))
+        stations = feed.sample(feed.stations_of(inputs.history, *self._target, LEVEL_DAYS))
+        last = last_whole_day(inputs.today, inputs.reach(self.parameter))
+        return inputs.cases(self._target, issued, self.reach, stations).between(first, last)
 
 
 def targets(history: History) -> list[tuple[str, str]]:
@@ -150,71 +156,87 @@ def targets(history: History) -> list[tuple[str, str]]:
     ]
 
 
-def train(history: History, parameter: str, statistic: str) -> Forecaster:
-    """Train for the history's issue hour and delay, and publish what is best on held-out days."""
-    reach = feed.reach(history, parameter)
-    last = last_whole_day(history.today, reach)
-    days = history.daily[parameter][statistic].loc[:last].dropna(how="all").index
-    first = days[0] if len(days) else history.today
-    past = _past(history, parameter, statistic, reach, first)
-    today, past = past[past.day == history.today], _between(past, first, last)
+def train(
+    inputs: Inputs, parameter: str, statistic: str, current: Forecaster | None = None
+) -> Forecaster:
+    """Train for the history's issue hour and delay, and publish what is best on unseen days.
+
+    Those are the days on which the `current` forecaster has scored every candidate. Without
+    them, the last days are held out of a first fit.
+    """
+    history, today, reach = inputs.history, inputs.today, inputs.reach(parameter)
+    last, table = last_whole_day(today, reach), history.daily[parameter][statistic]
+    days = table.loc[:last].dropna(how="all").index
+    first = days[0] if len(days) else today
+    stations = feed.sample(feed.stations_of(history, parameter, statistic, len(table)))
+    # From the table's first day, which the other pollutants share.
+    past = inputs.cases((parameter, statistic), min([today, *table.index[:1]]), reach, stations)
+    lately, past = past[past.day > (today - WEEK).to_datetime64()], past.between(first, last)
 
     held_out = min(RECORD_DAYS, int(HELD_OUT * len(days)))
-    split = days[-held_out] if held_out else history.today
-    early = _between(past, first, last_whole_day(split, reach))
-    late = past[past.day >= split]
-
-    chosen: Candidate = PERSISTENCE
-    if len(days) < DAYS_NEEDED:
-        late, reason = past, f"the SVR needs {DAYS_NEEDED} days of history and has {len(days)}"
-    elif not (_has_every_lead(early) and _has_every_lead(late)):
-        late, reason = past, f"its {len(days)} days of history are too far apart for the SVR"
-    else:
-        rivals: list[Candidate] = [*BASELINES, SupportVectors.fit(early, _usable(early, today))]
-        chosen = min(rivals, key=lambda rival: _squared_error(rival, late))
-        reason = f"the SVR did no better on the last {held_out} days"
-    record = Record().extended(late, chosen.forecast(late), reach)
-
-    if isinstance(chosen, Baseline):
-        subject = f"{label(parameter)} {STATISTICS[statistic]}"
-        note = f"The {subject} is a baseline ({chosen.name}): {reason}"
-    else:
-        chosen, note = SupportVectors.fit(past, _usable(past, today)), ""
-    data_from, data_to = (days[0].date(), days[-1].date()) if len(days) else (None, None)
+    split = days[-held_out] if held_out else today
+    early = past.between(first, last_whole_day(split, reach))
+    late = past[past.day >= split.to_datetime64()]
+    window = (days[0].date(), days[-1].date()) if len(days) else (None, None)
     hour = feed.issue_hour(history)
-    return Forecaster(parameter, statistic, hour, reach, note, data_from, data_to, chosen, record)
+
+    def forecaster(model: str, leads: list[Lead], record: Record, reason: str) -> Forecaster:
+        subject, kind = f"{label(parameter)} {STATISTICS[statistic]}", model.partition("-")[2]
+        note = f"The {subject} is a baseline ({kind}): {reason}" if model in BASELINES else ""
+        return Forecaster(parameter, statistic, model, hour, reach, note, *window, leads, record)
+
+    if len(days) < DAYS_NEEDED or not (_has_every_lead(early) and _has_every_lead(late)):
+        reason = f"a model needs {DAYS_NEEDED} days of history and has {len(days)}"
+        if len(days) >= DAYS_NEEDED:
+            reason = f"its {len(days)} days of history are too far apart for a model"
+        record = Record().extended(past, candidates.forecast([], past), reach)
+        return forecaster(PERSISTENCE, [], record, reason)
+
+    leads = candidates.fit(past, _usable(past, lately))
+    if current and _can_go_on(current, inputs, leads):
+        record = current.update(inputs).record
+        if _is_broken(leads, current, inputs):
+            leads, window = current.leads, (current.data_from, current.data_to)
+    else:
+        trial = candidates.fit(early, _usable(early, lately))
+        record = Record().extended(late, candidates.forecast(trial, late), reach)
+    model = record.choose(current.model if current else "ensemble")
+    return forecaster(model, leads, record, f"no model did better on the last {record.days} days")
+
+
+def _can_go_on(current: Forecaster, inputs: Inputs, leads: list[Lead]) -> bool:
+    """Return whether a forecaster's record is up to date, and speaks for the new fit too."""
+    if not (current.leads and current.suits(inputs) and current.record.days >= FEWEST_DAYS):
+        return False
+    old, new = ({name.split("/")[0] for name in fit[0].names} for fit in (current.leads, leads))
+    age = inputs.today - pd.Timestamp(current.record.entries["day"][-1])
+    return old == new and bool(age <= (RECENT_DAYS - LEVEL_DAYS) * DAY)
+
+
+def _is_broken(leads: list[Lead], current: Forecaster, inputs: Inputs) -> bool:
+    """Return whether a new fit is worse than the old one, even on days that only it has seen."""
+    unseen = current._unseen(inputs)
+    if len(np.unique(unseen.day)) < WEEK.days:
+        return False
+    new, old = (candidates.forecast(fit, unseen)[0] for fit in (leads, current.leads))
+    return bool(np.nansum((new - unseen.observed) ** 2) > np.nansum((old - unseen.observed) ** 2))
+
+
+def _lately(inputs: Inputs) -> pd.Timestamp:
+    """Return a first issue day that serves an ordinary update and today's forecast alike."""
+    return inputs.today - (len(LEADS) + 1) * DAY
 
 
 def _has_every_lead(found: Cases) -> bool:
-    return bool(np.isfinite(found.observed).any(axis=0).all())
+    return bool((np.isfinite(found.observed).sum(axis=0) > 1).all())
 
 
-def _squared_error(candidate: Candidate, found: Cases) -> float:
-    return float(np.nanmean((candidate.forecast(found) - found.observed) ** 2))
-
-
-def _past(
-    history: History, parameter: str, statistic: str, reach: int, first: pd.Timestamp
-) -> Cases:
-    """Return the cases of each issue day from `first` to today."""
-    stations = sample(feed.stations_of(history, parameter, statistic))
-    days = pd.date_range(min(first, history.today), history.today)
-    return cases(history, parameter, statistic, days, reach, stations)
-
-
-def _between(found: Cases, first: pd.Timestamp, last: pd.Timestamp) -> Cases:
-    """Return the cases with only what was observed from the `first` day to the `last`."""
-    days = found.day.to_numpy()[:, None] + (np.array(LEADS) - 1).astype("timedelta64[D]")
-    within = (days >= first) & (days <= last)
-    found = replace(found, observed=np.where(within, found.observed, np.nan))
-    return found[np.isfinite(found.observed).sum(axis=1) > 0]
-
-
-def _usable(past: Cases, today: Cases) -> list[str]:
-    """Return the inputs that were mostly known, and that still arrive in time."""
-    usable = past.inputs.notna().mean() >= 0.5
-    if len(today.day):
-        usable &= today.inputs.notna().any()
-    if past.day.nunique() < YEAR:  # part of a year would pass a trend off as the season
-        usable &= ~usable.index.str.startswith("season")
-    return list(usable.index[usable])
+def _usable(past: Cases, lately: Cases) -> list[str]:
+    """Return the inputs that were known often enough, and that still arrive in time."""
+    days = len(np.unique(past.day))
+    usable = np.isfinite(past.inputs).mean(axis=0) >= min(0.5, DAYS_NEEDED / days)
+    if len(lately):
+        usable &= np.isfinite(lately.inputs).any(axis=0)
+    names = [name for name, use in zip(past.names, usable, strict=True) if use]
+    # Part of a year would pass a trend off as the season.
+    return [name for name in names if days >= YEAR - WEEK.days or not name.startswith("season")]

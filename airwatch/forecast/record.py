@@ -1,100 +1,126 @@
-"""A model's errors on recent days that it had not seen, which give its scores and its interval."""
+"""Every candidate's errors on recent days that it had not seen.
+
+They choose what is published, and give its scores, its interval and its probabilities.
+"""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from airwatch.forecast.candidates import BASELINES
-from airwatch.forecast.features import LEADS, TRACE, Array, Cases
+from airwatch.forecast.candidates import BASELINES, CANDIDATES, LEARNT
+from airwatch.forecast.features import TRACE, Cases
+from airwatch.forecast.surroundings import LEADS
+from airwatch.forecast.view import Array
 
 RECORD_DAYS = 120
 TAIL = 0.05  # on each side of a 90 % interval
 FEWEST_DAYS = 20  # with fewer, no error marks a tail of one in twenty
-WIDE = (-1.0, 1.5)  # relative errors that bound the interval until then
 KEPT = 12  # errors kept of each day and lead, however many stations there are
-SQUARES = ("rmse", *(f"{baseline.name}_rmse" for baseline in BASELINES))
-TOTALS = ("lead", "rows", "judged", "covered", *SQUARES)
+CLEARLY = 2.0  # standard errors
+# The shares of errors at which their distribution is described, and the errors assumed at first.
+SHARES = np.r_[0.002, 0.01, 0.025, np.arange(1, 20) / 20, 0.975, 0.99, 0.998]
+LOW, HIGH = np.searchsorted(SHARES, [TAIL - 1e-9, 1 - TAIL - 1e-9])
+WIDE = np.interp(SHARES, [0, TAIL, 0.25, 0.5, 0.75, 1 - TAIL, 1], [-1.5, -1, -0.3, 0, 0.4, 1.5, 3])
+ENTRY = np.dtype(
+    [
+        ("day", "datetime64[D]"),  # that was forecast
+        ("lead", np.int8),
+        ("rows", np.int16),
+        ("judged", np.int16),  # rows for which earlier errors gave an interval
+        ("covered", np.int16, len(CANDIDATES)),
+        ("squares", np.float64, len(CANDIDATES)),  # the sum of the squared errors
+        ("errors", np.float16, (len(CANDIDATES), KEPT)),  # relative, spread over the stations
+    ]
+)
 
 
 @dataclass(frozen=True)
 class Record:
-    """One entry for each day and lead that has been verified, oldest first.
+    """One entry for each day and lead that has been verified, oldest first."""
 
-    Attributes
-    ----------
-    days
-        The day that was forecast.
-    totals
-        Entries by `TOTALS`: counts, and the sums of squared errors behind each RMSE.
-    errors
-        Entries by `KEPT`: relative errors, spread evenly over the stations.
-    """
+    entries: NDArray[Any] = field(default_factory=lambda: np.empty(0, ENTRY))
 
-    days: NDArray[np.datetime64] = field(default_factory=lambda: np.empty(0, "datetime64[D]"))
-    totals: Array = field(default_factory=lambda: np.empty((0, len(TOTALS))))
-    errors: NDArray[np.float32] = field(default_factory=lambda: np.empty((0, KEPT), np.float32))
+    @property
+    def days(self) -> int:
+        return len(np.unique(self.entries["day"]))
 
-    def __post_init__(self) -> None:
-        size = len(self.days)
-        if (self.totals.shape, self.errors.shape) != ((size, len(TOTALS)), (size, KEPT)):
-            raise ValueError("The record of errors has another layout.")
-
-    def extended(self, cases: Cases, forecast: Array, reach: int) -> "Record":
+    def extended(self, cases: Cases, forecasts: Array, reach: int) -> "Record":
         """Return the record with the days it lacks. Each is judged by the interval it had then."""
-        error = cases.observed - forecast
-        relative = error / _size(forecast, cases.level)
-        rivals = [cases.observed - baseline.forecast(cases) for baseline in BASELINES]
-        squares = np.stack([error, *rivals], axis=-1) ** 2
-        issued = cases.day.to_numpy("datetime64[D]")
-        days = issued[:, None] + np.array(LEADS) - 1
-        new = np.isfinite(error) & ~np.isin(days, self.days)
+        error, days = cases.observed - forecasts, cases.days
+        relative = np.clip(error / _size(forecasts, cases.level), -1000, 1000)
+        new = np.isfinite(cases.observed) & ~np.isin(days, self.entries["day"])
         if not new.any():
             return self
 
-        record = self
-        age = 1 - reach // 24  # days from the last whole day to the issue
+        entries = self.entries
         for day in np.unique(days[new]):
+            added = []
             for column, lead in enumerate(LEADS):
                 rows = np.flatnonzero(new[:, column] & (days[:, column] == day))
                 if not len(rows):
                     continue
-                errors = np.sort(relative[rows, column])
-                past = record._errors(lead, until=issued[rows[0]] - age)
-                low, high = _tails(past)
+                errors = np.sort(relative[:, rows, column])
+                known = entries["day"] <= day - (lead - reach // 24)
+                past = entries["errors"][known & (entries["lead"] == lead)]
                 judged = len(rows) * (len(past) >= FEWEST_DAYS)
-                covered = min(judged, np.count_nonzero((low <= errors) & (errors <= high)))
-                totals = [lead, len(rows), judged, covered, *squares[rows, column].sum(axis=0)]
-                kept = errors[((np.arange(KEPT) + 0.5) * len(rows) / KEPT).astype(int)]
-                record = Record(
-                    np.append(record.days, day),
-                    np.vstack([record.totals, np.array(totals)]),
-                    np.vstack([record.errors, kept], dtype=np.float32),
-                )
-        keep = np.isin(record.days, np.unique(record.days)[-RECORD_DAYS:])
-        return Record(record.days[keep], record.totals[keep], record.errors[keep])
+                ranked = _quantiles(past)
+                inside = (ranked[:, [LOW]] <= errors) & (errors <= ranked[:, [HIGH]])
+                covered = np.minimum(judged, inside.sum(axis=1))
+                squares = (error[:, rows, column] ** 2).sum(axis=1)
+                kept = errors[:, ((np.arange(KEPT) + 0.5) * len(rows) / KEPT).astype(int)]
+                added.append((day, lead, len(rows), judged, covered, squares, kept))
+            entries = np.concatenate([entries, np.array(added, ENTRY)], dtype=ENTRY)
+        return Record(entries[np.isin(entries["day"], np.unique(entries["day"])[-RECORD_DAYS:])])
 
-    def interval(self, forecast: Array, level: Array) -> tuple[Array, Array]:
-        """Return the lower and upper bounds of forecasts that are given as cases by leads."""
-        low, high = np.array([_tails(self._errors(lead)) for lead in LEADS]).T
-        size = _size(forecast, level)
-        return np.maximum(forecast + low * size, 0), forecast + high * size
+    def choose(self, current: str) -> str:
+        """Return the candidate to publish: the best of the baselines, `current` and a challenger.
 
-    def scores(self) -> dict[str, float]:
-        by_lead = pd.DataFrame(self.totals, columns=TOTALS).groupby("lead").sum()
-        total = by_lead.sum()
-        scores = {"rows": float(total["rows"]), "days": float(len(np.unique(self.days)))}
-        for lead, sums in by_lead.iterrows():
-            for name in SQUARES:
-                scores[f"{name}_{lead:.0f}"] = float(np.sqrt(sums[name] / sums["rows"]))
-        if total["judged"]:
-            scores["coverage"] = float(total["covered"] / total["judged"])
+        One learner displaces the ensemble or another learner only by more than chance would give.
+        """
+        days, day = np.unique(self.entries["day"], return_inverse=True)
+        by_day = np.zeros((len(days), len(CANDIDATES)))
+        np.add.at(by_day, day, self.entries["squares"])
+        squares = dict(zip(CANDIDATES, by_day.T, strict=True))
+        holder = current if current in LEARNT else "ensemble"
+
+        def clearly_better(name: str) -> bool:
+            gain = squares[holder] - squares[name]
+            return bool(gain.mean() > CLEARLY * gain.std() / np.sqrt(len(days)))
+
+        rivals = [*BASELINES, holder, "ensemble", *filter(clearly_better, LEARNT)]
+        return min(rivals, key=lambda name: squares[name].sum())
+
+    def outcomes(self, candidate: str, forecast: Array, level: Array) -> Array:
+        """Return the concentrations at `SHARES`, for forecasts that are given as cases by leads."""
+        errors = self.entries["errors"][:, [CANDIDATES.index(candidate)]]
+        ranked = np.vstack([_quantiles(errors[self.entries["lead"] == lead]) for lead in LEADS])
+        return np.maximum(forecast[:, :, None] + _size(forecast, level)[:, :, None] * ranked, 0)
+
+    def scores(self, published: str) -> dict[str, float]:
+        entries, own = self.entries, CANDIDATES.index(published)
+        scores = {"rows": float(entries["rows"].sum()), "days": float(self.days)}
+        for lead in np.unique(entries["lead"]):
+            some = entries["lead"] == lead
+            rmse = np.sqrt(entries["squares"][some].sum(axis=0) / entries["rows"][some].sum())
+            scores[f"rmse_{lead}"] = float(rmse[own])
+            for name, value in zip(CANDIDATES, rmse, strict=True):
+                if np.isfinite(value):
+                    scores[f"{name.removeprefix('baseline-')}_rmse_{lead}"] = float(value)
+        if judged := entries["judged"].sum():
+            scores["coverage"] = float(entries["covered"][:, own].sum() / judged)
         return scores
 
-    def _errors(self, lead: int, until: np.datetime64 | None = None) -> NDArray[np.float32]:
-        rows = self.totals[:, TOTALS.index("lead")] == lead
-        return self.errors.compress(rows if until is None else rows & (self.days <= until), axis=0)
+
+def chance_of(outcomes: Array, threshold: float) -> Array:
+    """Return the probability of reaching a concentration, from `outcomes` by `SHARES`."""
+    below = (outcomes < threshold).sum(axis=-1)
+    upper = np.clip(below, 1, len(SHARES) - 1)
+    low, high = (np.take_along_axis(outcomes, n[..., None], -1)[..., 0] for n in (upper - 1, upper))
+    part = np.clip((threshold - low) / np.maximum(high - low, 1e-12), 0, 1)
+    share = SHARES[upper - 1] + part * (SHARES[upper] - SHARES[upper - 1])
+    return np.select([below == 0, below == len(SHARES)], [1.0, 0.0], 1 - share)
 
 
 def _size(forecast: Array, level: Array) -> Array:
@@ -102,12 +128,15 @@ def _size(forecast: Array, level: Array) -> Array:
     return (forecast + np.maximum(level, 0)[:, None]) / 2 + TRACE
 
 
-def _tails(errors: NDArray[np.float32]) -> tuple[float, float]:
-    """Return the relative errors that bound the interval, from errors as days by `KEPT`."""
-    if len(errors) < FEWEST_DAYS:
-        return WIDE
+def _quantiles(errors: NDArray[np.float16]) -> Array:
+    """Return candidates by `SHARES`, from relative errors as days by candidates by `KEPT`."""
+    days, candidates, _ = errors.shape
+    if days < FEWEST_DAYS:
+        return np.tile(WIDE, (candidates, 1))
+    ranked = np.sort(errors.transpose(1, 0, 2).reshape(candidates, -1).astype(np.float32))
     # As in split conformal prediction, but counting days: a day's stations err together.
-    tail = max(0, TAIL - 0.5 / len(errors))
-    ranked = np.sort(errors, axis=None)
-    outside = int(tail * len(ranked))
-    return min(float(ranked[outside]), 0), max(float(ranked[-1 - outside]), 0)
+    shares = np.clip(0.5 + (SHARES - 0.5) * (1 + 1 / days), 0, 1)
+    found = ranked[:, np.rint(shares * (ranked.shape[1] - 1)).astype(int)].astype(float)
+    found[:, : LOW + 1] = np.minimum(found[:, : LOW + 1], 0)  # the interval holds the forecast
+    found[:, HIGH:] = np.maximum(found[:, HIGH:], 0)
+    return found

@@ -5,11 +5,8 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.linalg import solve
+from scipy.linalg import cholesky, solve, solve_triangular
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.kernel_approximation import Nystroem
-from sklearn.linear_model import Ridge
-from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVR
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -17,30 +14,59 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 Array = NDArray[np.float64]
 
 NEWTON_STEPS = 30
+SETTLED = 0.002  # the share of rows that may still cross the tube's edge at the last step
+STRETCHES = 3
+LEAST_STRETCH = 0.15
+JITTER = 1e-6
 
 
 @dataclass(frozen=True)
-class Expansion:
-    """A fitted SVR as plain arrays: a plane, plus a Gaussian bump round each centre."""
+class Plane:
+    """A ridge regression, and the scaling that gives each input the weight it has earned."""
 
     mean: Array
     scale: Array
     slopes: Array
-    centres: NDArray[np.float32]
+    intercept: Array
+
+    @classmethod
+    def fit(cls, inputs: Array, target: Array, alpha: float, min_scale: float) -> "Plane":
+        """Fit an adaptive ridge: each round stretches the inputs that the last found useful."""
+        inputs = np.where(np.isnan(inputs).all(axis=0), 0, inputs)
+        mean = np.nanmean(inputs, axis=0)
+        scale = np.maximum(np.nanstd(inputs, axis=0), min_scale)
+        standard = np.nan_to_num((inputs - mean) / scale)
+        gram, pull = standard.T @ standard, standard.T @ (target - target.mean())
+        stretch = np.ones(len(mean))
+        for _ in range(STRETCHES):
+            use = np.sqrt(np.abs(np.linalg.solve(gram + np.diag(alpha / stretch**2), pull)))
+            stretch = _unit(_unit(use) + LEAST_STRETCH)
+        slopes = np.linalg.solve(gram + np.diag(alpha / stretch**2), pull) / stretch
+        return cls(mean, scale / stretch, slopes, np.array(target.mean()))
+
+    def scaled(self, inputs: Array) -> Array:
+        return np.where(np.isnan(inputs), 0, (inputs - self.mean) / self.scale)
+
+    def predict(self, scaled: Array) -> Array:
+        return np.asarray(scaled @ self.slopes + self.intercept)
+
+
+@dataclass(frozen=True)
+class Bumps:
+    """A fitted Gaussian SVR as plain arrays: a bump round each centre."""
+
+    centres: NDArray[np.float16]
     weights: Array
     gamma: Array
     intercept: Array
 
-    def predict(self, inputs: Array) -> Array:
-        scaled = np.nan_to_num((inputs - self.mean) / self.scale)
-        values = scaled @ self.slopes + self.intercept
-        if len(self.centres) and len(scaled):
-            values += rbf_kernel(scaled, self.centres, gamma=float(self.gamma)) @ self.weights
-        return np.asarray(values)
+    def predict(self, scaled: Array) -> Array:
+        kernel = gaussian(scaled, self.centres.astype(float), float(self.gamma))
+        return np.asarray(kernel @ self.weights + self.intercept)
 
 
 class PooledSVR(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """A Gaussian SVR round a ridge regression, with inputs and target standardised.
+    """A Gaussian SVR round a ridge regression, whose slopes also say how much each input counts.
 
     The plane carries a forecast beyond the range of the training rows, where a Gaussian kernel
     alone would fall back to the mean. A missing input counts as its mean.
@@ -91,39 +117,30 @@ class PooledSVR(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         )
         rows = np.random.default_rng(self.random_state).permutation(len(target))[: self.max_rows]
         inputs, target = inputs[rows], target[rows]
-        inputs[:, np.isnan(inputs).all(axis=0)] = 0
-        mean = np.nanmean(inputs, axis=0)
-        scale = np.maximum(np.nanstd(inputs, axis=0), self.min_scale)
-        scaled = np.nan_to_num((inputs - mean) / scale)
-        spread = target.std() or 1.0
-        plane = Ridge(self.alpha).fit(scaled, target / spread)
-        rest = target / spread - plane.predict(scaled)
+        self.plane_ = Plane.fit(inputs, target, self.alpha, self.min_scale)
+        scaled, spread = self.plane_.scaled(inputs), target.std() or 1.0
+        rest = (target - self.plane_.predict(scaled)) / spread
 
         gamma = self.gamma / scaled.shape[1]
         if len(rest) <= self.exact_rows:
             exact = SVR(C=self.C, epsilon=self.epsilon, gamma=gamma).fit(scaled, rest)
-            centres, weights = exact.support_vectors_, exact.dual_coef_[0]
+            centres, weights = exact.support_vectors_.astype(np.float16), exact.dual_coef_[0]
             offset = exact.intercept_[0]
         else:
-            size = min(self.components, len(rest))
-            kernel = Nystroem(gamma=gamma, n_components=size, random_state=self.random_state)
-            solution = linear_svr(kernel.fit_transform(scaled), rest, self.C, self.epsilon)
-            centres, weights, offset = kernel.components_, kernel.normalization_.T @ solution, 0
-        self.expansion_ = Expansion(
-            mean=mean,
-            scale=scale,
-            slopes=spread * plane.coef_,
-            centres=centres.astype(np.float32),
-            weights=spread * weights,
-            gamma=np.array(gamma),
-            intercept=np.array(spread * (plane.intercept_ + offset)),
-        )
+            centres = scaled[: self.components].astype(np.float16)  # the rows are shuffled
+            among = gaussian(centres.astype(float), centres.astype(float), gamma)
+            lower = cholesky(among + JITTER * np.eye(len(among)), lower=True)
+            whiten = solve_triangular(lower, np.eye(len(among)), lower=True).T
+            features = gaussian(scaled, centres.astype(float), gamma) @ whiten
+            weights, offset = whiten @ linear_svr(features, rest, self.C, self.epsilon), 0
+        self.bumps_ = Bumps(centres, spread * weights, np.array(gamma), np.array(spread * offset))
         return self
 
     def predict(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
         inputs = validate_data(self, X, dtype=float, reset=False, ensure_all_finite="allow-nan")
-        return self.expansion_.predict(inputs)
+        scaled = self.plane_.scaled(inputs)
+        return self.plane_.predict(scaled) + self.bumps_.predict(scaled)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -145,6 +162,18 @@ def linear_svr(features: Array, target: Array, C: float, epsilon: float) -> Arra
         weights: Array = solve(gram - inside.T @ inside, pull, assume_a="pos")
         error = target - features @ weights
         side, before = np.sign(error) * (np.abs(error) > epsilon), side
-        if np.array_equal(side, before):
+        if np.count_nonzero(side != before) <= SETTLED * len(side):
             break
     return weights
+
+
+def gaussian(rows: Array, centres: Array, gamma: float) -> Array:
+    """Return the Gaussian kernel. scikit-learn's spends longer on checks than on a day's rows."""
+    exponent = rows @ (2 * gamma * centres.T)
+    exponent -= gamma * (rows**2).sum(axis=1)[:, None]
+    exponent -= gamma * (centres**2).sum(axis=1)
+    return np.exp(exponent, out=exponent)
+
+
+def _unit(values: Array) -> Array:
+    return np.asarray(values / (np.sqrt(np.mean(values**2)) or 1))

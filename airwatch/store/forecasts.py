@@ -20,6 +20,7 @@ def save(con: Connection, forecasts: pd.DataFrame, moment: Moment) -> None:
     con.execute(
         """INSERT INTO store.forecasts BY NAME
         SELECT station, parameter, statistic, day, lead, model, forecast, lower, upper,
+            threshold, probability, nullif(probabilities::DOUBLE[], []) AS probabilities, driver,
             $as_of AS issued, $rehearsal AS rehearsal FROM issue""",
         vars(moment),
     )

@@ -63,6 +63,11 @@ def days_with_data(con: Connection, as_of: datetime, days: int) -> dict[str, int
     return dict(con.execute(query, [today - days * DAY, today]).fetchall())
 
 
+def has_peaks(con: Connection, parameter: str) -> bool:
+    query = "SELECT count(max_8h) FROM store.daily WHERE parameter = ?"
+    return bool(scalar(con, query, [parameter]))
+
+
 def _flagged(con: Connection, start: datetime, as_of: datetime) -> pd.DataFrame:
     """An hour that is short of samples is no sign of a fault, nor is one that people ruled on."""
     return con.execute(
