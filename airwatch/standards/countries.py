@@ -2,7 +2,9 @@
 
 import tomllib
 from dataclasses import dataclass
+from functools import cache
 from importlib.resources import files
+from typing import Any
 
 from airwatch.errors import AirwatchError
 
@@ -20,7 +22,7 @@ class CountryDefaults:
 
 def country_defaults(timezone: str, country: str | None = None) -> CountryDefaults:
     """Return the defaults of a country (ISO 3166 code), which is the time zone's unless given."""
-    data = tomllib.loads(files(__package__).joinpath("countries.toml").read_text("utf-8"))
+    data = _countries()
     if country is None:
         code = data["zones"].get(timezone) or _country_of(timezone)
     else:
@@ -36,10 +38,24 @@ def country_defaults(timezone: str, country: str | None = None) -> CountryDefaul
     return CountryDefaults(
         country=code,
         index=index or data["default_index"],
-        ppb_temperature=20.0 if code in data["ppb_at_20_degrees"] else 25.0,
+        ppb_temperature=_ppb_temperature(code),
         known=index is not None,
         standard=standard or data["default_standard"],
     )
+
+
+def usual_ppb_temperature(index: str) -> float:
+    """Return the temperature (°C) at which ppb are converted where an index is used."""
+    return _ppb_temperature(_countries()["indices"].get(index, [None])[0])
+
+
+def _ppb_temperature(country: str | None) -> float:
+    return 20.0 if country in _countries()["ppb_at_20_degrees"] else 25.0
+
+
+@cache
+def _countries() -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath("countries.toml").read_text("utf-8"))
 
 
 def _country_of(timezone: str) -> str | None:

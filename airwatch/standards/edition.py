@@ -73,7 +73,7 @@ class Risk(Part):
 class NowCast(Part):
     """The `factors` by which the NowCast is multiplied before the 24-hour table is read."""
 
-    factors: dict[Literal["pm25", "pm10"], Amount]
+    factors: dict[str, Amount]
     weight_step: Amount | None = None
 
 

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from airwatch.errors import AirwatchError
 from airwatch.standards.additive import AddedRisk
+from airwatch.standards.countries import usual_ppb_temperature
 from airwatch.standards.dated import find, in_force
 from airwatch.standards.edition import HOURS, PARTICLES, Category, Edition
 from airwatch.standards.scale import Scale
@@ -46,6 +47,7 @@ class Index:
     def __init__(self, scheme: str, edition: Edition, ppb_temperature: float) -> None:
         self.scheme = scheme
         self.edition = edition
+        self.ppb_temperature = ppb_temperature
         self.title = edition.title
         self.categories = edition.categories
         self.alert_level = edition.alert_level
@@ -58,8 +60,8 @@ class Index:
             for hours in (self.hours(parameter), HOURS[self.statistic(parameter)]):
                 self._scales[parameter, hours] = alone
         for name, table in edition.tables.items():
-            parameter, hours = name.removesuffix("h").split("_")
-            self._scales[parameter, int(hours)] = Scale(parameter, table, edition, ppb_temperature)
+            parameter, length = name.removesuffix("h").split("_")
+            self._scales[parameter, int(length)] = Scale(parameter, table, edition, ppb_temperature)
 
     def category(self, level: int) -> Category:
         if not 1 <= level <= len(self.categories):
@@ -162,8 +164,14 @@ class Index:
 
 
 def load_index(
-    scheme: str, on: date, folder: Path | None = None, ppb_temperature: float = 25
+    scheme: str, on: date, folder: Path | None = None, ppb_temperature: float | None = None
 ) -> Index:
-    """Return the edition of an index in force on a date. A file in `folder` comes before ours."""
+    """Return the edition of an index in force on a date. A file in `folder` comes before ours.
+
+    Unless it is given, `ppb_temperature` is that of the countries that use the index.
+    """
     path = find("index", scheme, [BUILT_IN, folder])
-    return Index(path.stem.lower(), in_force(path, Edition, on), ppb_temperature)
+    name = path.stem.lower()
+    if ppb_temperature is None:
+        ppb_temperature = usual_ppb_temperature(name)
+    return Index(name, in_force(path, Edition, on), ppb_temperature)

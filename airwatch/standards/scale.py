@@ -28,6 +28,12 @@ ROUNDINGS: dict[Rounding, Callable[[Array], Array]] = {
 }
 
 
+def lowest_above(edge: int, rounding: Rounding) -> int:
+    """Return the fewest ticks that are above an edge once they are rounded."""
+    candidates = edge + np.array([1, STEP // 2, STEP // 2 + 1, STEP], float)
+    return int(candidates[ROUNDINGS[rounding](candidates) > edge][0])
+
+
 def micrograms_in(unit: str, parameter: str, ppb_temperature: float) -> float:
     """Return how many µg/m³ make one of a unit, which has been checked to fit the pollutant."""
     return conversion(parameter, spell_unit(unit, parameter) or unit, ppb_temperature)[0]
@@ -42,7 +48,7 @@ class Scale:
         self.table = table
         self._gapped = edition.method == "gapped"
         self._banded = edition.method in ("banded", "additive")
-        self._round = ROUNDINGS[edition.rounding]
+        self._rounding = edition.rounding
         self._factor = micrograms_in(table.unit, parameter, ppb_temperature)
         self._edges = [int(edge / table.step) * STEP for edge in table.edges]
         # Each band, and then whatever lies past the last edge: with bands alone, one more band.
@@ -61,9 +67,7 @@ class Scale:
             return math.inf
         if bands[0] == 0:
             return 0.0
-        edge = self._edges[bands[0] - 1]
-        candidates = edge + np.array([1, STEP // 2, STEP // 2 + 1, STEP], float)
-        lowest = int(candidates[self._round(candidates) > edge][0])
+        lowest = lowest_above(self._edges[bands[0] - 1], self._rounding)
         return float(lowest * self.table.step / STEP) * self._factor
 
     def is_off_scale(self, value: float) -> bool:
@@ -92,4 +96,4 @@ class Scale:
     def _ticks(self, values: ArrayLike) -> Array:
         # Small negative readings count in averages, and become zero only here.
         given = np.clip(np.asarray(values, float), 0, CEILING) / self._factor
-        return self._round(np.rint(given * float(STEP / self.table.step)))
+        return ROUNDINGS[self._rounding](np.rint(given * float(STEP / self.table.step)))
