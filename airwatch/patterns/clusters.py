@@ -1,7 +1,7 @@
 """Day types by k-means, and each pollutant's levels by a Gaussian mixture."""
 
 import warnings
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from airwatch.patterns.arrays import Array, State, distances, means, nearest, stored, totals
 from airwatch.patterns.days import DayModel
 from airwatch.patterns.mixture import LEVELS, boundaries, fit_mixture, update_mixture
-from airwatch.patterns.names import distinct_names
+from airwatch.patterns.names import distinct_names, still_fits
 
 # Two clusters nearly always score best, and say only "cleaner" and "dirtier": a last resort.
 CHOICES_OF_K = (range(3, 7), [2])
@@ -94,6 +94,14 @@ class Clusters(DayModel):
             "silhouette": float(silhouette),
             "quantisation_error": float(distances(rows, self.day_types).mean()),
         }
+
+    def _inherit(self, previous: Self, rows: Array) -> None:
+        before = previous.names[nearest(self._seen_by(previous), previous.centres)]
+        names = self.names.tolist()
+        for n, old in enumerate(before):
+            if old not in names and still_fits(old, self.day_types[n], self.pollutants):
+                names[n] = old
+        self.names = np.array(names)
 
     def _learn(self, rows: Array, share: float) -> None:
         """Keep each centre the running mean of its days (MacQueen's k-means)."""

@@ -69,8 +69,11 @@ class DayModel(ABC):
         self.scores: dict[str, float] = {}
 
     @classmethod
-    def train(cls, history: History) -> Self:
-        """Learn from all of a history, or from a sample of it if it is large."""
+    def train(cls, history: History, previous: Self | None = None) -> Self:
+        """Learn from all of a history, or from a sample of it if it is large.
+
+        The groups of a `previous` model keep their names while those are true.
+        """
         pollutants = current_pollutants(history) or current_pollutants(history, window=10**6)
         table = station_days(history, pollutants or history.pollutants)
         days = table.index.unique("day")
@@ -84,6 +87,8 @@ class DayModel(ABC):
         model = cls(pollutants, scaler, days.min().date(), days.max().date(), len(table))
         rows = scaler.transform(values)
         model._fit(rows)
+        if previous is not None and previous.pollutants == pollutants:
+            model._inherit(previous, rows)
         # Tukey's far fence, which the wild days among the training rows cannot move.
         lower, upper = np.quantile(distances(rows, model.centres), [0.25, 0.75])
         model.reach = max(float(upper + 3 * (upper - lower)), LEAST_REACH)
@@ -164,6 +169,14 @@ class DayModel(ABC):
 
     @abstractmethod
     def _fit(self, rows: Array) -> None: ...
+
+    @abstractmethod
+    def _inherit(self, previous: Self, rows: Array) -> None:
+        """Take over an earlier model's names, as far as they suit the scaled training rows."""
+
+    def _seen_by(self, other: Self) -> Array:
+        """Return the centres on another model's scale."""
+        return other.scaler.transform(self.scaler.inverse_transform(self.centres))
 
     @abstractmethod
     def _learn(self, rows: Array, share: float) -> None:

@@ -1,6 +1,6 @@
 """Names for kinds of day, in words that mean the same after retraining."""
 
-from itertools import compress
+from itertools import compress, product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from airwatch.patterns.arrays import Array
 
 # In standard deviations of the network's own log concentrations.
 MARKED, EXTREME = 0.5, 1.25
+LEEWAY = 0.25  # how far a group may stray past those edges and keep its name
 MOST_LISTED = 3
 
 
@@ -26,6 +27,12 @@ def name_day(scores: Array, pollutants: list[str]) -> str:
     if low.any():
         return f"low {_those(low, pollutants)}"
     return "typical"
+
+
+def still_fits(name: str, scores: Array, pollutants: list[str]) -> bool:
+    """Return whether a group earns a name, give or take `LEEWAY` in each pollutant."""
+    shifts = [np.zeros(len(scores)), *product((-LEEWAY, LEEWAY), repeat=len(scores))]
+    return any(name_day(scores + shift, pollutants) == name for shift in shifts)
 
 
 def distinct_names(centres: Array, pollutants: list[str]) -> list[str]:

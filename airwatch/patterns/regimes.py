@@ -1,18 +1,21 @@
 """Pollution regimes: regions of a self-organising map of station-days."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, ward
 
+from airwatch.history import History
 from airwatch.patterns.arrays import Array, State, means, stored, totals
-from airwatch.patterns.days import DayModel
-from airwatch.patterns.names import name_day
+from airwatch.patterns.days import DayModel, station_days
+from airwatch.patterns.names import name_day, still_fits
 from airwatch.patterns.som import SelfOrganisingMap
 
 MAX_SIDE = 8
 MAX_REGIMES = 6
+LOOSER = 1.25  # old regimes give way to new ones when they leave this much more variance
 
 
 class Regimes(DayModel):
@@ -30,6 +33,34 @@ class Regimes(DayModel):
     def centres(self) -> Array:
         return self.som.codebook_
 
+    def u_matrix(self) -> Array:
+        """Return side by side: each node's distance from its neighbours, in standard deviations."""
+        return self.som.u_matrix()
+
+    def node_regimes(self) -> NDArray[np.str_]:
+        """Return side by side: each node's regime. Nodes are numbered row by row."""
+        return self.node_names.reshape(self.som.side, self.som.side)
+
+    def similar_days(
+        self, history: History, day: pd.Timestamp, count: int = 5, station: str | None = None
+    ) -> pd.DataFrame:
+        """Return the earlier days most like a day, at a station or in the network's medians.
+
+        The columns are `day`, `distance` (standard deviations), `regime` and each pollutant's mean
+        (µg/m³). Only days with all of that day's pollutants are compared. No data gives no rows.
+        """
+        table = station_days(history, self.pollutants)
+        if station is not None:
+            table = table[table.index.get_level_values("station") == station]
+        days = table.groupby("day").median()
+        wanted = self.scaler.transform(days.reindex([day]))[0]
+        days = days[(days.index < day) & np.isfinite(wanted).any()]
+        rows = self.scaler.transform(days)
+        apart = np.linalg.norm((rows - wanted)[:, np.isfinite(wanted)], axis=1)
+        days.insert(0, "regime", self._label(rows)["regime"])
+        days.insert(0, "distance", apart)
+        return days.dropna(subset="distance").nsmallest(count, "distance").reset_index()
+
     def _fit(self, rows: Array) -> None:
         side = min(MAX_SIDE, round(np.sqrt(5 * np.sqrt(len(rows)))))
         self.som = SelfOrganisingMap(side).fit(rows)
@@ -42,11 +73,28 @@ class Regimes(DayModel):
 
     def _name_nodes(self, rows: Array) -> NDArray[np.str_]:
         """Name each branch of Ward's tree by its days. Branches with one name are one regime."""
-        branch = fcluster(ward(self.centres), MAX_REGIMES, "maxclust") - 1
-        count = branch.max() + 1
-        of_nodes = np.divide(*totals(self.centres, branch, count))
-        of_days = means(*totals(rows, branch[self.som.predict(rows)], count), of_nodes)
-        return np.array([name_day(of_days[each], self.pollutants) for each in branch])
+        branch = fcluster(ward(self.centres), MAX_REGIMES, "maxclust")
+        return np.array([name_day(each, self.pollutants) for each in self._means(branch, rows)])
+
+    def _inherit(self, previous: Self, rows: Array) -> None:
+        """Keep the old regimes' bounds: Ward's cut can jump when a few days are added."""
+        before = previous.node_names[previous.som.predict(self._seen_by(previous))]
+        kept, fresh = self._means(before, rows), self._means(self.node_names, rows)
+        nodes = self.som.predict(rows)
+        if np.nansum((rows - kept[nodes]) ** 2) > LOOSER * np.nansum((rows - fresh[nodes]) ** 2):
+            return
+        names = {
+            old: old if still_fits(old, mean, self.pollutants) else name_day(mean, self.pollutants)
+            for old, mean in dict(zip(before, kept, strict=True)).items()
+        }
+        self.node_names = np.array([names[old] for old in before])
+        self.scores["regimes"] = float(len(set(self.node_names)))
+
+    def _means(self, groups: NDArray[Any], rows: Array) -> Array:
+        """Return, for each node, the mean of the days in its group of nodes."""
+        names, group = np.unique(groups, return_inverse=True)
+        of_nodes = np.divide(*totals(self.centres, group, len(names)))
+        return means(*totals(rows, group[self.som.predict(rows)], len(names)), of_nodes)[group]
 
     def _learn(self, rows: Array, share: float) -> None:
         self.som.partial_fit(rows, share=share)

@@ -86,6 +86,12 @@ class SelfOrganisingMap(BaseEstimator):  # type: ignore[misc]
         best, second = np.argpartition(far, 1, axis=1)[:, :2].T
         return float(np.mean(self._grid_distances()[best, second] > 2))
 
+    def u_matrix(self) -> Array:
+        """Return side by side: each node's mean distance from the nodes that touch it."""
+        touching = np.isin(self._grid_distances(), (1, 2))
+        apart = np.linalg.norm(self.codebook_[:, None] - self.codebook_, axis=2)
+        return np.asarray(apart.mean(axis=1, where=touching)).reshape(self.side, self.side)
+
     def _hold(self, weights: Array, rate: float = MAX_RATE) -> None:
         self.map_ = MiniSom(*weights.shape, self.sigma, rate, random_seed=self.random_state)
         self.map_.get_weights()[:] = weights
