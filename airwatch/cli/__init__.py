@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 
-from airwatch.cli import alerts, data, decide, queries, runs, sensors, start
+from airwatch.cli import alerts, data, decide, forecasts, queries, runs, sensors, standards, start
 from airwatch.cli.app import app
 from airwatch.cli.output import printable
 from airwatch.errors import AirwatchError
@@ -13,8 +13,10 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
     "Data": [data.import_files, data.batches, data.export],
     "Gaps and sensors": [sensors.fill, sensors.calibrate, sensors.calibrations],
     "Run": [runs.run, runs.serve, runs.replay],
+    "Forecasts": [forecasts.forecast, forecasts.backtest, forecasts.models],
     "Decide": [decide.flag, decide.mute],
-    "Ask": [queries.status, queries.forecast, queries.events, queries.sql],
+    "Standards": [standards.aqi, standards.compliance],
+    "Ask": [queries.status, queries.events, queries.sql],
 }
 for _panel, _commands in _PANELS.items():
     for _command in _commands:

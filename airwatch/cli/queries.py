@@ -9,8 +9,6 @@ import typer
 from airwatch.cli.app import Format, From, Output, To, open_workspace
 from airwatch.cli.output import printable, show
 from airwatch.clock import parse_period
-from airwatch.errors import AirwatchError
-from airwatch.parameters import POLLUTANTS
 
 STATIONS_SHOWN = 20
 Kind = Literal["episode", "hotspot", "fault", "silence", "drift"]
@@ -57,30 +55,6 @@ def status(context: typer.Context, output: Output = "table") -> None:
     if len(visits.rows) > STATIONS_SHOWN:
         print(f"--output csv lists all {len(visits.rows)} stations.")
     return None
-
-
-def forecast(
-    context: typer.Context,
-    station: Annotated[str | None, typer.Option(help="Only this station.")] = None,
-    parameter: Annotated[str | None, typer.Option(help="Only this pollutant.")] = None,
-    output: Output = "table",
-) -> None:
-    """Show the latest forecast, in µg/m³ with its 90 % range.
-
-    Example: airwatch forecast --parameter pm25
-    """
-    from airwatch.store.queries import FORECASTS
-
-    if parameter and parameter not in POLLUTANTS:
-        raise AirwatchError(f"{parameter!r} is not a pollutant. Use one of {' '.join(POLLUTANTS)}.")
-    answer(
-        context,
-        FORECASTS,
-        output,
-        detail=["lead", "rehearsal"],
-        station=station,
-        parameter=parameter,
-    )
 
 
 def events(

@@ -112,16 +112,6 @@ FROM readings WHERE batch = $batch GROUP BY ALL ORDER BY ALL
 """
 
 # A live forecast comes before any rehearsed one.
-FORECASTS = """
-SELECT station, parameter, statistic, day, lead, round(forecast, 1) AS forecast,
-    round(lower, 1) AS lower, round(upper, 1) AS upper, model, issued, rehearsal
-FROM forecasts SEMI JOIN (
-    SELECT issued, rehearsal FROM forecasts ORDER BY rehearsal, issued DESC LIMIT 1
-) USING (issued, rehearsal)
-WHERE station = coalesce($station, station) AND parameter = coalesce($parameter, parameter)
-ORDER BY station, parameter, statistic, lead
-"""
-
 EVENTS = """
 SELECT kind, station, parameter, started, ended, detail, rehearsal FROM events
 WHERE kind = coalesce($kind, kind) AND (ended IS NULL OR NOT $open)
