@@ -31,6 +31,7 @@ Latitude = Annotated[float, Field(ge=-90, le=90)]
 Longitude = Annotated[float, Field(ge=-180, le=180)]
 Stations = tuple[Annotated[str, Field(coerce_numbers_to_str=True)], ...]
 RULES: tuple[Rule, ...] = get_args(Rule)
+STREETS = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"
 PUBLIC_RULES = ("episode", "forecast", "hotspot")
 
 
@@ -198,6 +199,7 @@ class Config(Section):
     standard: str = "who"
     ppb_temperature: float = Field(default=25, ge=0, le=40)
     capture_target: float = Field(default=85, gt=0, le=100)
+    map_tiles: str = Field(default=STREETS, pattern=r"^(https?://.+)?$")
     sources: tuple[Source, ...] = ()
     destinations: tuple[Destination, ...] = ()
     rules: tuple[OwnRule, ...] = ()

@@ -12,7 +12,7 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
     "Start": [start.demo, start.init, start.doctor],
     "Data": [data.import_files, data.batches, data.export],
     "Gaps and sensors": [sensors.fill, sensors.calibrate, sensors.calibrations],
-    "Run": [runs.run, runs.serve, runs.replay],
+    "Run": [runs.run, runs.serve, runs.replay, runs.report],
     "Forecasts": [forecasts.forecast, forecasts.backtest, forecasts.models],
     "Decide": [decide.flag, decide.mute],
     "Standards": [standards.aqi, standards.compliance],

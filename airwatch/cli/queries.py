@@ -2,13 +2,14 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 import typer
 
 from airwatch.cli.app import Format, From, Output, To, open_workspace
 from airwatch.cli.output import printable, show
-from airwatch.clock import parse_period
+from airwatch.clock import Moment, parse_period
 
 STATIONS_SHOWN = 20
 Kind = Literal["episode", "hotspot", "fault", "silence", "drift"]
@@ -44,7 +45,10 @@ def status(context: typer.Context, output: Output = "table") -> None:
     target = workspace.config.capture_target
     with queries.local(workspace.database) as con:
         summary = queries.ask(con, queries.STATUS)
-        visits = queries.ask(con, queries.VISITS, target=target)
+        # A workspace that has only been rehearsed is shown as its last rehearsal saw it.
+        [(rehearsed,)] = queries.ask(con, queries.ONLY_REHEARSED).rows
+        moment = Moment(rehearsed or datetime.now(UTC), rehearsal=bool(rehearsed))
+        visits = queries.ask(con, queries.VISITS, **queries.visit_settings(target, moment))
     if output != "table":
         return show(visits, output)
     for item, value in summary.rows:

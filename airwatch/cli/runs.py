@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+import webbrowser
 from importlib import import_module
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -92,6 +93,27 @@ def replay(
         print(f"Problem: {printable(problem)}", file=sys.stderr)
     if problems:
         raise typer.Exit(DEGRADED)
+
+
+def report(
+    context: typer.Context,
+    show: Annotated[bool, typer.Option("--open", help="Show it in the browser.")] = False,
+    public: Annotated[
+        bool, typer.Option("--public", help="Also keep a site without faults, notes or alerts.")
+    ] = False,
+) -> None:
+    """Build the site again, as of the last run.
+
+    Example: airwatch report --open
+    """
+    with progress():
+        log.info("Writing the report")
+        from airwatch.steps.report import rebuild
+
+        page = rebuild(open_workspace(context), public)
+    print(page)
+    if show:
+        webbrowser.open(page.as_uri())
 
 
 def load_flow(name: str) -> Any:

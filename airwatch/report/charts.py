@@ -1,10 +1,12 @@
 """Plotly figures, as the plain data that its script draws. assets/charts.js holds their style."""
 
-from html import escape
+from collections.abc import Iterable
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from airwatch.parameters import label
 
@@ -28,32 +30,16 @@ def network_chart(
     if values.shape[1] > 1:
         edge = {"x": times, "mode": "lines", "line": {"width": 0}, "connectgaps": True}
         traces += [
-            edge | {"y": _numbers(values.min(axis=1)), "name": "Lowest station"},
+            edge | {"y": rounded(values.min(axis=1)), "name": "Lowest station"},
             edge
-            | {"y": _numbers(values.max(axis=1)), "name": "Highest station"}
+            | {"y": rounded(values.max(axis=1)), "name": "Highest station"}
             | {"fill": "tonexty", "fillcolor": PALE_BLUE},
         ]
     line = {"color": BLUE, "width": 1.6}
-    traces.append(
-        {"x": times, "y": _numbers(values.median(axis=1)), "name": "Median", "line": line}
-    )
+    traces.append({"x": times, "y": rounded(values.median(axis=1)), "name": "Median", "line": line})
     if len(forecasts):
         days = forecasts.groupby("day")[["forecast", "lower", "upper"]].median()
-        traces.append(
-            {
-                "x": _times(days.index + pd.Timedelta(hours=12)),
-                "y": _numbers(days["forecast"]),
-                "name": "Forecast daily mean",
-                "mode": "markers",
-                "marker": {"color": ORANGE, "size": 8, "symbol": "diamond"},
-                "error_y": {
-                    "array": _numbers(days["upper"] - days["forecast"]),
-                    "arrayminus": _numbers(days["forecast"] - days["lower"]),
-                    "color": ORANGE,
-                    "thickness": 1.4,
-                },
-            }
-        )
+        traces.append(forecast_trace(days.index, *days.to_numpy().T))
     return {
         "data": traces,
         "layout": {
@@ -64,37 +50,20 @@ def network_chart(
     }
 
 
-def station_map(stations: pd.DataFrame) -> Figure:
-    """Draw stations at their coordinates. Each has a `title`, a `category` and a `colour`."""
-    # Plotly reads some HTML in its labels.
-    names = [escape(title, quote=False) for title in stations["title"]]
-    few = len(stations) <= 30
+def forecast_trace(
+    days: Iterable[datetime], forecast: ArrayLike, lower: ArrayLike, upper: ArrayLike
+) -> dict[str, Any]:
     return {
-        "data": [
-            {
-                "x": stations["longitude"].tolist(),
-                "y": stations["latitude"].tolist(),
-                "text": names,
-                "customdata": [escape(name, quote=False) for name in stations["category"]],
-                "hovertemplate": "%{text}: %{customdata}<extra></extra>",
-                "mode": "markers+text" if few else "markers",
-                "textposition": "top center",
-                "textfont": {"size": 10},
-                "cliponaxis": False,
-                "marker": {
-                    "color": stations["colour"].tolist(),
-                    "size": 15 if few else 9,
-                    "line": {"color": GREY, "width": 1},
-                },
-            }
-        ],
-        "layout": {
-            "xaxis": {"title": {"text": "Longitude, °"}},
-            "yaxis": {
-                "title": {"text": "Latitude, °"},
-                "scaleanchor": "x",
-                "scaleratio": 1 / max(np.cos(np.radians(stations["latitude"].mean())), 0.1),
-            },
+        "x": [f"{day:%Y-%m-%d} 12:00" for day in days],
+        "y": rounded(forecast),
+        "name": "Forecast daily mean",
+        "mode": "markers",
+        "marker": {"color": ORANGE, "size": 8, "symbol": "diamond"},
+        "error_y": {
+            "array": rounded(np.subtract(upper, forecast)),
+            "arrayminus": rounded(np.subtract(forecast, lower)),
+            "color": ORANGE,
+            "thickness": 1.4,
         },
     }
 
@@ -103,5 +72,9 @@ def _times(index: pd.DatetimeIndex) -> list[str]:
     return list(index.strftime("%Y-%m-%d %H:%M"))
 
 
-def _numbers(values: pd.Series) -> list[float | None]:
-    return [None if np.isnan(value) else value for value in values.round(1).tolist()]
+def rounded(values: ArrayLike) -> list[float | None]:
+    """Return concentrations to one decimal, with None for a missing one."""
+    array = np.round(values, 1)
+    cells = array.astype(object)
+    cells[np.isnan(array)] = None
+    return list(cells)

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from datetime import datetime
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from airwatch.events import Event
 from airwatch.parameters import STATISTICS, label
 
 
+@cache
 def ink(colour: str) -> str:
     """Return black or white, whichever reads better on a #RRGGBB colour."""
     red, green, blue = ((channel / 255) ** 2.2 for channel in bytes.fromhex(colour[1:]))
@@ -41,9 +43,11 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {"label": label, "ink": ink, "time": show_time, "cell": cell}
 _TEMPLATES.filters["is_numeric"] = lambda kind: kind in "fiu"
+_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 _TEMPLATES.globals["STATISTICS"] = STATISTICS
 
 
+@cache
 def file_name(text: str) -> str:
     """Return a name that is safe in any file system and URL, and that no other text shares."""
     plain = re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:40]
@@ -56,13 +60,21 @@ def evidence_page(drift: Event) -> str:
     return f"drift/{drift.detected:%Y-%m-%d}-{drift.parameter}-{place}.html"
 
 
-def write_page(path: Path, template: str, **content: Any) -> None:
-    """Write a page, with the scripts and styles that pages in its folder share."""
-    html = _TEMPLATES.get_template(template).render(**content)
+def render(template: str, **content: Any) -> bytes:
+    return _TEMPLATES.get_template(template).render(**content).encode()
+
+
+def install_assets(folder: Path) -> None:
+    """Put in place the scripts and styles that a folder's pages share."""
     assets = [*(files("airwatch.report") / "assets").iterdir()]
     for asset in (*assets, files("plotly") / "package_data" / "plotly.min.js"):
-        _replace(path.parent / "assets" / asset.name, asset.read_bytes())
-    _replace(path, html.encode())
+        _replace(folder / "assets" / asset.name, asset.read_bytes())
+
+
+def write_page(path: Path, template: str, **content: Any) -> None:
+    page = render(template, **content)
+    install_assets(path.parent)
+    _replace(path, page)
 
 
 def _replace(path: Path, content: bytes) -> None:

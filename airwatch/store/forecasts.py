@@ -60,12 +60,3 @@ def save_regimes(con: Connection, labels: pd.DataFrame, moment: Moment) -> None:
         WHEN MATCHED THEN UPDATE WHEN NOT MATCHED THEN INSERT""",
         [moment.rehearsal],
     )
-
-
-def latest_regimes(con: Connection, moment: Moment, today: pd.Timestamp) -> pd.DataFrame:
-    """Return the labels of the newest labelled day in the week before `today`."""
-    return con.execute(
-        """FROM store.regimes WHERE rehearsal = $rehearsal AND day < $today AND day >= $today - 7
-        QUALIFY day = max(day) OVER () ORDER BY station""",
-        {"rehearsal": moment.rehearsal, "today": today.date()},
-    ).df()

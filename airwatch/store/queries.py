@@ -8,6 +8,7 @@ from typing import Any
 import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
+from airwatch.clock import Moment
 from airwatch.errors import AirwatchError
 from airwatch.store.database import Database, first_line
 from airwatch.store.schema import timezone
@@ -58,7 +59,7 @@ FROM stations LEFT JOIN (
 VISITS = """
 WITH span AS (
     SELECT max(day) AS last, date_trunc('year', max(day))::DATE AS first FROM daily
-    WHERE day < current_date AND mean IS NOT NULL
+    WHERE day < $now::TIMESTAMPTZ::DATE AND mean IS NOT NULL
 ), capture AS (
     SELECT station, min(captured) AS captured, arg_min(parameter, captured) AS worst FROM (
         SELECT station, parameter, sum(least(hours, 24)) / 24 AS captured FROM daily, span
@@ -69,9 +70,9 @@ WITH span AS (
 ), troubles AS (
     SELECT station, string_agg(kind || ' ' || parameter, ', ' ORDER BY kind, parameter) AS open,
         sum(CASE kind WHEN 'drift' THEN 1 ELSE 3 END
-            * (1 + least(today() - started::DATE, 30) / 30)) AS need
+            * (1 + least($now::DATE - started::DATE, 30) / 30)) AS need
     FROM events WHERE ended IS NULL AND kind IN ('fault', 'silence', 'drift')
-        AND rehearsal = (SELECT coalesce(bool_and(rehearsal), false) FROM runs)
+        AND started <= $now AND rehearsal = $rehearsal
     GROUP BY ALL
 ), judged AS (
     SELECT *, 100 * coalesce(captured, 0) / (last - first + 1) AS share,
@@ -86,10 +87,12 @@ SELECT station, open, round(share, 1) AS capture, worst, $target AS target,
         ELSE 'on track' END AS year, muted_until
 FROM judged LEFT JOIN (
     SELECT station, max(ended) AS muted_until FROM decisions
-    WHERE action = 'mute' AND undone IS NULL AND now() BETWEEN started AND ended GROUP BY ALL
+    WHERE action = 'mute' AND undone IS NULL AND $now BETWEEN started AND ended GROUP BY ALL
 ) USING (station) ORDER BY muted_until IS NOT NULL,
     coalesce(need, 0) + greatest($target - share, 0) / 50 DESC, share, station
 """
+
+ONLY_REHEARSED = "SELECT if(bool_and(rehearsal), arg_max(as_of, finished), NULL) FROM runs"
 
 DECISIONS = "SELECT * REPLACE (undone IS NOT NULL AS undone) FROM decisions ORDER BY id"
 
@@ -124,6 +127,10 @@ SELECT created, rule, change, subject, destination, status, error, body FROM ale
 WHERE coalesce(created >= $start::TIMESTAMPTZ, true) AND coalesce(created < $end::TIMESTAMPTZ, true)
 ORDER BY created, id
 """
+
+
+def visit_settings(target: float, moment: Moment) -> dict[str, object]:
+    return {"target": target, "now": moment.as_of, "rehearsal": moment.rehearsal}
 
 
 @contextmanager

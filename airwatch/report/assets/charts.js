@@ -13,8 +13,14 @@ const template = {
   },
 };
 
+// A page's charts can share one list of times, which a trace then names.
+const axes = JSON.parse(document.querySelector("#axes")?.textContent ?? "{}");
+
 for (const chart of document.querySelectorAll(".chart")) {
   const figure = JSON.parse(chart.querySelector("script").textContent);
+  for (const trace of figure.data) if (typeof trace.x === "string") trace.x = axes[trace.x];
+  // On a phone, a drag has to scroll the page.
+  if (matchMedia("(pointer: coarse)").matches) figure.layout.dragmode = false;
   const options = { responsive: true, displayModeBar: false };
   Plotly.newPlot(chart, figure.data, { template, ...figure.layout }, options);
 }

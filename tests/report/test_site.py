@@ -1,0 +1,152 @@
+"""The site, in a real browser with no network."""
+
+import os
+import shutil
+from datetime import UTC, datetime
+from urllib.parse import unquote, urlsplit
+
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+
+from airwatch.clock import DAY, floor_hour
+from airwatch.new_workspace import create
+from airwatch.steps.announce import announce
+from airwatch.steps.detect import detect_events
+from airwatch.steps.models import issue_forecasts, refresh_models
+from airwatch.steps.pull import pull
+from airwatch.steps.report import rebuild, write_report
+from airwatch.store import runs, stations
+from tests.support import configure, live_run, readings, store
+
+NOW = floor_hour(datetime.now(UTC), "UTC")
+SCRIPT = "<script>window.broken = true</script>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop("These tests need chromium on the PATH.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser):
+    context = browser.new_context(offline=True)
+    opened, errors = context.new_page(), []
+    opened.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    opened.on("pageerror", lambda error: errors.append(str(error)))
+    opened.on("requestfailed", lambda request: errors.append(request.url))
+    yield opened
+    context.close()
+    assert errors == []
+
+
+def morning(workspace, as_of):
+    run = live_run(workspace, as_of)
+    detect_events(run)
+    issue_forecasts(run, refresh_models(run))
+    announce(run)
+    write_report(run)
+    assert not run.problems
+    with workspace.database.write() as con:
+        runs.save(con, run.flow, run.moment, run.status, [], run.reviewed)
+
+
+@pytest.fixture(scope="module")
+def city(tmp_path_factory):
+    workspace, _ = create(tmp_path_factory.mktemp("city"), "UTC")
+    source = f'type = "simulated"\nstations = 6\ndays = 40\nplanted_at = "{NOW.isoformat()}"'
+    workspace = configure(workspace, f"[[sources]]\n{source}")
+    pull(live_run(workspace, NOW), workspace.config.sources[1])
+    with workspace.database.write() as con:
+        stations.save(con, pd.DataFrame({"station": ["sim-03"], "name": SCRIPT}))
+    for as_of in (NOW - DAY, NOW):
+        morning(workspace, as_of)
+    rebuild(workspace, public=True)
+    return workspace
+
+
+def visit(page, file):
+    """Open a page, and check its charts, its links and its width on a phone."""
+    page.set_viewport_size({"width": 380, "height": 800})
+    page.goto(file.as_uri())
+    page.wait_for_function(
+        "[...document.querySelectorAll('.chart')].every(c => c.querySelector('.main-svg'))"
+    )
+    for link in page.evaluate(
+        "[...document.querySelectorAll('a')].map(a => new URL(a.getAttribute('href'), location).href)"
+    ):
+        assert os.access(unquote(urlsplit(link).path), os.R_OK), link
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380
+    assert page.evaluate("window.broken") is None
+    return page.inner_text("body")
+
+
+@pytest.mark.parametrize(
+    "name", ["index", "skill", "quality", "patterns", "events", "public/index"]
+)
+def test_each_page_draws_its_charts(page, city, name):
+    assert "simulated" in visit(page, city.reports / f"{name}.html")
+    assert page.locator(".chart .main-svg").count()
+    assert page.locator(".stale").is_hidden()
+
+
+def test_a_station_is_reached_from_the_map_by_keyboard_and_its_name_stays_text(page, city):
+    assert SCRIPT in visit(page, city.reports / "index.html")
+    page.locator("figure.map a[href*='sim-03']").focus()
+    page.keyboard.press("Enter")
+    page.wait_for_url("**/stations/sim-03*")
+    [file] = city.reports.glob("stations/sim-03*.html")
+    assert f"{SCRIPT}: " in visit(page, file)
+    assert page.locator(".chart").count() == 6 + 2
+    table = pd.read_csv(file.with_suffix(".csv"))
+    assert table["so2 (µg/m³)"].max() > 230  # the planted hotspot
+
+
+def test_a_page_left_for_days_says_so(page, city):
+    page.clock.install(time=NOW + 5 * DAY)
+    assert "This page is 5 days old" in visit(page, city.reports / "index.html")
+
+
+def test_streets_are_asked_for_only_online(browser, city):
+    context, asked = browser.new_context(), []
+    context.route("https://**", lambda route: (asked.append(route.request.url), route.abort()))
+    page = context.new_page()
+    page.goto((city.reports / "index.html").as_uri())
+    page.wait_for_function("!document.querySelector('.tiles image')")
+    assert asked
+    assert all(url.startswith("https://tile.openstreetmap.org/") for url in asked)
+    assert page.locator("figure.map a").count() == 6
+    context.close()
+
+
+def test_the_public_site_has_no_faults_or_notes(city):
+    def text(folder):
+        return "".join(
+            file.read_text() for file in (*folder.glob("*.html"), *folder.glob("stations/*.html"))
+        )
+
+    for private in ("looks stuck", "simulated readings to", "Instrument fault"):
+        assert private in text(city.reports)
+        assert private not in text(city.reports / "public")
+    assert "episode of PM2.5" in text(city.reports / "public")
+
+
+@pytest.mark.parametrize(
+    ("values", "minutes", "headline"),
+    [
+        ([], 60, "no pollutant readings"),
+        ([7, 9] * 20, 60, "at the station"),
+        ([7, 9], 1440, "at the station"),
+    ],
+)
+def test_the_smallest_networks_get_sensible_pages(page, workspace, values, minutes, headline):
+    if values:
+        store(workspace, readings(values, NOW.replace(hour=0) - 2 * DAY, minutes))
+    morning(workspace, NOW)
+    assert headline in visit(page, workspace.reports / "index.html")
+    for file in workspace.reports.glob("**/*.html"):
+        assert "nan" not in visit(page, file).lower().split()
