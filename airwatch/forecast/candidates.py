@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from airwatch.averages import quantile
 from airwatch.forecast.features import Cases
 from airwatch.forecast.learners import Network, Trees
 from airwatch.forecast.surroundings import LEADS
@@ -21,8 +22,11 @@ CANDIDATES = (*LEARNT, *BASELINES)
 SHARES = np.array([0.5, 0.3, 0.2])  # of the SVR, the trees and the network in the ensemble
 PARTS = {"plane": Plane, "bumps": Bumps, "trees": Trees, "network": Network}
 ROWS = 6000
-PENALTY = 100.0
-COST = 0.5
+PENALTY = 200.0
+FADING = 3  # the evidence for each lead over that for the next
+OWN = ("hours", "days")
+RARE = 0.005
+COST = 0.3
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,7 @@ class Lead:
     """
 
     names: list[str]
+    bounds: Array
     plane: Plane
     bumps: Bumps
     trees: Trees
@@ -47,10 +52,15 @@ class Lead:
         cases = cases[np.random.default_rng(0).permutation(known)[:ROWS]]
         names = [name for name in usable if name.split("/")[2:] in ([], [str(lead)])]
         inputs = cases.columns(names)
+        # Only the pollutant's own course may go beyond what was seen: a freak shower may not.
+        bounds = np.array([quantile(inputs, RARE), quantile(inputs, 1 - RARE)])
+        free = np.isnan(bounds[0]) | [name.startswith(OWN) for name in names]
+        bounds[:, free] = [[-np.inf], [np.inf]]
+        inputs = np.clip(inputs, *bounds)
         target = (root(cases.observed[:, lead - 1]) - root(cases.level)) / cases.scale
         # A day's stations say much the same, so the evidence is counted in days, not in rows.
         # Later leads have less signal, and are held closer to the level.
-        days = len(np.unique(cases.day)) / 2 ** (lead - 1)
+        days = len(np.unique(cases.day)) / FADING ** (lead - 1)
         caution = len(cases) / days
         svr = PooledSVR(C=COST / caution, alpha=PENALTY * caution, max_rows=ROWS)
         plane = svr.fit(inputs, target).plane_
@@ -58,11 +68,11 @@ class Lead:
         rest = target - plane.predict(scaled)
         trees, network = Trees.fit(scaled, rest, days), Network.fit(scaled, rest, days)
         variance = np.mean((rest[:2000] - svr.bumps_.predict(scaled[:2000])) ** 2)
-        return cls(names, plane, svr.bumps_, trees, network, float(variance))
+        return cls(names, bounds, plane, svr.bumps_, trees, network, float(variance))
 
     def forecast(self, inputs: Array, level: Array, scale: Array) -> Array:
         """Return concentrations, as `LEARNT` by cases."""
-        scaled = self.plane.scaled(inputs)
+        scaled = self.plane.scaled(np.clip(inputs, *self.bounds))
         rests = np.array([part.predict(scaled) for part in (self.bumps, self.trees, self.network)])
         departures = self.plane.predict(scaled) + np.vstack([SHARES @ rests, rests])
         # The mean of a square is the square of the mean plus the variance.
@@ -88,6 +98,7 @@ def state(leads: list[Lead]) -> State:
     stored = {}
     for number, lead in zip(LEADS, leads, strict=False):
         arrays = {"names": np.array(lead.names, "S"), "variance": np.array(lead.variance)}
+        arrays["bounds"] = lead.bounds
         for part in PARTS:
             arrays |= {f"{part} {name}": v for name, v in vars(getattr(lead, part)).items()}
         layout = [(name, values.dtype, values.shape) for name, values in arrays.items()]
@@ -103,5 +114,5 @@ def load(stored: Mapping[str, NDArray[Any]]) -> list[Lead]:
             for part, kind in PARTS.items()
         }
         names = record["names"].astype(str).tolist()
-        leads.append(Lead(names, **parts, variance=float(record["variance"])))
+        leads.append(Lead(names, record["bounds"], **parts, variance=float(record["variance"])))
     return leads

@@ -82,6 +82,7 @@ class Inputs:
     def __init__(self, history: History, country: str | None = None) -> None:
         self.history, self.country, self.today = history, country, history.today
         self._reaches: dict[str, int] = {}
+        self._reporting: dict[tuple[str, str], pd.Index] = {}
         self._shared: dict[object, tuple[View, list[Field], dict[str, Array]]] = {}
         self._cases: dict[object, Cases] = {}
 
@@ -89,6 +90,12 @@ class Inputs:
         if parameter not in self._reaches:
             self._reaches[parameter] = feed.reach(self.history, parameter)
         return self._reaches[parameter]
+
+    def reporting(self, target: tuple[str, str]) -> pd.Index:
+        """Return the stations that are forecast: those with a value in the last 28 days."""
+        if target not in self._reporting:
+            self._reporting[target] = feed.stations_of(self.history, *target, LEVEL_DAYS)
+        return self._reporting[target]
 
     def cases(
         self, target: tuple[str, str], first: pd.Timestamp, reach: int, stations: pd.Index

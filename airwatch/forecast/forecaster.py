@@ -69,7 +69,7 @@ class Forecaster:
 
         `probabilities` are those of reaching each of the `thresholds` (µg/m³; None for inf).
         """
-        stations = feed.stations_of(inputs.history, *self._target, LEVEL_DAYS)
+        stations = inputs.reporting(self._target)
         now = inputs.cases(self._target, _lately(inputs), inputs.reach(self.parameter), stations)
         now = now[now.day == inputs.today.to_datetime64()]
         forecast = candidates.forecast(self.leads, now)[CANDIDATES.index(self.model)]
@@ -141,7 +141,7 @@ class Forecaster:
         oldest = inputs.today - (RECENT_DAYS - LEVEL_DAYS + 1) * DAY
         first = max(map(pd.Timestamp, [oldest, self.data_to or oldest, *known])) + DAY
         issued = min(first - (len(LEADS) - 1) * DAY, _lately(inputs))
-        stations = feed.sample(feed.stations_of(inputs.history, *self._target, LEVEL_DAYS))
+        stations = feed.sample(inputs.reporting(self._target))
         last = last_whole_day(inputs.today, inputs.reach(self.parameter))
         return inputs.cases(self._target, issued, self.reach, stations).between(first, last)
 

@@ -21,7 +21,7 @@ DAYS_A_LEAF = 10
 NEURONS = 16
 EPOCHS = 12
 BATCH = 256
-DECAY = 5000.0  # the network's penalty on its weights, times the days
+DECAY = 10_000.0  # the network's penalty on its weights, times the days
 FARTHEST = 4.0  # standard deviations; beyond them the network would run off in a straight line
 
 

@@ -15,10 +15,11 @@ from airwatch.forecast.surroundings import LEADS
 from airwatch.forecast.view import Array
 
 RECORD_DAYS = 120
+INTERVAL_DAYS = 60  # fewer, so that the interval follows the season
 TAIL = 0.05  # on each side of a 90 % interval
 FEWEST_DAYS = 20  # with fewer, no error marks a tail of one in twenty
 KEPT = 12  # errors kept of each day and lead, however many stations there are
-CLEARLY = 2.0  # standard errors
+CLEARLY = 3.0  # standard errors, which understate the noise of days that come in spells
 # The shares of errors at which their distribution is described, and the errors assumed at first.
 SHARES = np.r_[0.002, 0.01, 0.025, np.arange(1, 20) / 20, 0.975, 0.99, 0.998]
 LOW, HIGH = np.searchsorted(SHARES, [TAIL - 1e-9, 1 - TAIL - 1e-9])
@@ -124,18 +125,19 @@ def chance_of(outcomes: Array, threshold: float) -> Array:
 
 
 def _size(forecast: Array, level: Array) -> Array:
-    """Return what errors grow with: the forecast, and the station's level."""
-    return (forecast + np.maximum(level, 0)[:, None]) / 2 + TRACE
+    """Return what errors grow with: the forecast, and a little the station's level."""
+    return 0.9 * forecast + 0.1 * np.maximum(level, 0)[:, None] + TRACE
 
 
 def _quantiles(errors: NDArray[np.float16]) -> Array:
     """Return candidates by `SHARES`, from relative errors as days by candidates by `KEPT`."""
+    errors = errors[-INTERVAL_DAYS:]
     days, candidates, _ = errors.shape
     if days < FEWEST_DAYS:
         return np.tile(WIDE, (candidates, 1))
     ranked = np.sort(errors.transpose(1, 0, 2).reshape(candidates, -1).astype(np.float32))
     # As in split conformal prediction, but counting days: a day's stations err together.
-    shares = np.clip(0.5 + (SHARES - 0.5) * (1 + 1 / days), 0, 1)
+    shares = np.clip(0.5 + (SHARES - 0.5) * (1 + 1.5 / days), 0, 1)
     found = ranked[:, np.rint(shares * (ranked.shape[1] - 1)).astype(int)].astype(float)
     found[:, : LOW + 1] = np.minimum(found[:, : LOW + 1], 0)  # the interval holds the forecast
     found[:, HIGH:] = np.maximum(found[:, HIGH:], 0)

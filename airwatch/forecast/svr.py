@@ -17,6 +17,7 @@ NEWTON_STEPS = 30
 SETTLED = 0.002  # the share of rows that may still cross the tube's edge at the last step
 STRETCHES = 3
 LEAST_STRETCH = 0.15
+HUBER = 1.3
 JITTER = 1e-6
 
 
@@ -41,8 +42,13 @@ class Plane:
         for _ in range(STRETCHES):
             use = np.sqrt(np.abs(np.linalg.solve(gram + np.diag(alpha / stretch**2), pull)))
             stretch = _unit(_unit(use) + LEAST_STRETCH)
-        slopes = np.linalg.solve(gram + np.diag(alpha / stretch**2), pull) / stretch
-        return cls(mean, scale / stretch, slopes, np.array(target.mean()))
+        # One step of Huber's reweighting, so that a few wild days do not set the slopes.
+        penalty, centred = np.diag(alpha / stretch**2), target - target.mean()
+        misses = np.abs(centred - standard @ np.linalg.solve(gram + penalty, pull))
+        bound = HUBER * np.sqrt(np.mean(misses**2)) or 1
+        weighted = standard.T * (bound / np.maximum(misses, bound))
+        slopes = np.linalg.solve(weighted @ standard + penalty, weighted @ centred)
+        return cls(mean, scale / stretch, slopes / stretch, np.array(target.mean()))
 
     def scaled(self, inputs: Array) -> Array:
         return np.where(np.isnan(inputs), 0, (inputs - self.mean) / self.scale)

@@ -48,6 +48,7 @@ class View:
         whole = last_whole_day(self.issues, reach)
         self.days = pd.date_range(whole[0] - LEVEL_DAYS * DAY, history.today + 2 * DAY, unit="us")
         self._day_ends = self.days.searchsorted(whole, side="right")
+        self._daily: dict[tuple[str, str], pd.DataFrame] = {}
 
         hours = history.hours if history.hourly else pd.DatetimeIndex([], tz="UTC")
         self._first_hour = hours.searchsorted(day_start(self.days[0].date(), history.timezone))
@@ -64,14 +65,16 @@ class View:
     def daily(
         self, parameter: str, statistic: str = "mean", stations: pd.Index | None = None
     ) -> pd.DataFrame:
-        table = self.history.daily.get(parameter, {}).get(statistic, pd.DataFrame())
-        return _of(table.reindex(self.days), stations)
+        if (parameter, statistic) not in self._daily:
+            table = self.history.daily.get(parameter, {}).get(statistic, pd.DataFrame())
+            self._daily[parameter, statistic] = table.reindex(self.days)
+        return _of(self._daily[parameter, statistic], stations)
 
     def by_hour(self, table: pd.DataFrame | Array) -> Windows:
-        return Windows(np.asarray(table, float), self._hour_ends)
+        return Windows(_array(table), self._hour_ends)
 
     def by_day(self, table: pd.DataFrame | Array) -> Windows:
-        return Windows(np.asarray(table, float), self._day_ends)
+        return Windows(_array(table), self._day_ends)
 
     def places(self, stations: pd.Index) -> Array:
         """Return stations by latitude and longitude, with NaN where they are unknown."""
@@ -89,7 +92,13 @@ def _of(table: pd.DataFrame, stations: pd.Index | None) -> pd.DataFrame:
     if stations is None:
         table = measured(table)
         stations = sample(table.columns)
-    return table if stations is table.columns else table.reindex(columns=stations)
+    same = stations.tolist() == table.columns.tolist()
+    return table if same else table.reindex(columns=stations)
+
+
+def _array(table: pd.DataFrame | Array) -> Array:
+    values: Array = table.to_numpy(float) if isinstance(table, pd.DataFrame) else table
+    return values
 
 
 def root(concentration: Array) -> Array:
