@@ -41,6 +41,12 @@ class Event:
     def subject(self) -> Subject:
         return self.station, self.parameter
 
+    @property
+    def subjects(self) -> set[Subject]:
+        """What identifies it from run to run. A hotspot's peak moves among its stations."""
+        others = self.stations if self.kind == "hotspot" else ()
+        return {self.subject, *((station, self.parameter) for station in others)}
+
     def overlaps(self, other: "Event") -> bool:
         """A recorded open event is only known to have lasted until it was last seen."""
         until = self.ended or self.seen
@@ -66,36 +72,47 @@ def reconcile(
     What was over before `since` is not news, so it starts no event. An open event stays open when
     its subject could not be checked: no data is not clean air.
     """
-    known: dict[Subject, list[Event]] = {}
-    for event in sorted(recorded, key=lambda event: event.started):
-        if event.kind == review.kind and not event.retracted:
-            known.setdefault(event.subject, []).append(event)
+    known = sorted(
+        (event for event in recorded if event.kind == review.kind and not event.retracted),
+        key=lambda event: event.started,
+    )
+    rows: dict[Subject, list[int]] = {}
+    for row, event in enumerate(known):
+        for subject in event.subjects:
+            rows.setdefault(subject, []).append(row)
 
     changed: list[Event] = []
-    continued = set()
+    continued: set[int] = set()
+    merged: dict[int, Event] = {}
     for found in sorted(review.found, key=lambda event: event.started):
-        same = [old for old in known.get(found.subject, []) if old.overlaps(found)]
-        if found.ended and same and all(old.ended for old in same):
+        sharing = {row for subject in found.subjects for row in rows.get(subject, ())}
+        same = [row for row in sharing if known[row].overlaps(found)]
+        if found.ended and same and all(known[row].ended for row in same):
             continue
-        if free := [old for old in same if old.id not in continued]:
-            continued.add(free[-1].id)
-            changed.append(_continue(free[-1], found, as_of))
+        if found.kind == "hotspot":
+            merged.update(dict.fromkeys(same, found))
+        if free := [row for row in same if row not in continued]:
+            row = max(
+                free, key=lambda r: (not known[r].ended, known[r].subject == found.subject, r)
+            )
+            continued.add(row)
+            changed.append(_continue(known[row], found, as_of))
         elif found.ended is None or found.ended >= since:
             changed.append(replace(found, detected=as_of, seen=as_of))
 
     answered = review.checked | {event.subject for event in changed}
-    return changed + [
-        # Were its readings still there and still bad, the check would have found it again.
-        replace(
-            event,
-            ended=event.seen,
-            retracted=event.kind.startswith((*OF_THE_AIR, "rule "))
-            and event.started >= as_of - REVISABLE,
-        )
-        for subject in known
-        for event in known[subject]
-        if subject in answered and event.ended is None and event.id not in continued
-    ]
+    for row, event in enumerate(known):
+        if event.ended or row in continued:
+            continue
+        if row in merged:
+            # Hotspots that have grown together keep their rows, and end together.
+            changed.append(replace(event, ended=merged[row].ended, seen=as_of))
+        elif event.subject in answered:
+            # Were its readings still there and still bad, the check would have found it again.
+            of_air = event.kind.startswith((*OF_THE_AIR, "rule "))
+            wrong = of_air and event.started >= as_of - REVISABLE
+            changed.append(replace(event, ended=event.seen, retracted=wrong))
+    return changed
 
 
 def _continue(recorded: Event, found: Event, as_of: datetime) -> Event:

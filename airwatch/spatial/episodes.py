@@ -46,22 +46,28 @@ def find_episodes(history: History, index: Index, level: int) -> Review:
         if levels.empty:
             continue
         groups = np.c_[np.arange(levels.shape[1]), nearest(levels, history.stations, GROUP - 1)]
-        regional = among(levels, groups, lower=True).max(axis=1)
+        medians = among(levels, groups, lower=True).to_numpy()
+        around = medians.copy(order="F")  # the highest median of a neighbourhood that it is in
+        for centre, members in enumerate(groups):
+            around[:, members] = np.fmax(around[:, members], medians[:, [centre]])
         # A station that is the only one left reporting has to speak for the region.
         alone = levels.notna().rolling(24, min_periods=1).max().sum(axis=1) == 1
-        regional = regional.where(~alone, levels.max(axis=1))
-        review.found.extend(_episodes(levels, regional, parameter, index, level, history.timezone))
-        if regional.iloc[-LULL_HOURS:].notna().any():
+        around = np.where(alone.to_numpy()[:, None], levels, around)
+        review.found.extend(_episodes(levels, around, parameter, index, level, history.timezone))
+        if np.isfinite(around[-LULL_HOURS:]).any():
             review.checked.add((None, parameter))
     return review
 
 
 def _episodes(
-    levels: pd.DataFrame, regional: pd.Series, parameter: str, index: Index, level: int, zone: str
+    levels: pd.DataFrame, around: np.ndarray, parameter: str, index: Index, level: int, zone: str
 ) -> Iterator[Event]:
     hours, threshold = index.episode_hours(parameter), index.episode_threshold(parameter, level)
+    regional = pd.Series(np.fmax.reduce(around, axis=1), levels.index)
     # A running mean's last bits are noise, and must not decide which side of an edge it is on.
-    opens, above = (values.to_numpy().round(8) >= threshold for values in (regional, levels))
+    opens = regional.to_numpy().round(8) >= threshold
+    # A station that is high on its own, far from the region, is no part of the episode.
+    above = np.minimum(levels.to_numpy(), around).round(8) >= threshold
     reporting = levels.notna().to_numpy()
     clean = (regional < CLEARS_AT * threshold).to_numpy()
     calm_hours = max(3, 24 - hours)  # an ozone episode does not end every night

@@ -1,22 +1,28 @@
-"""Local hotspots: a station far above what its neighbours and its own history predict."""
+"""Local hotspots: stations far above what their neighbours and their own history predict."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
-from airwatch.averages import quantile
 from airwatch.events import Event, Review
 from airwatch.history import History
 from airwatch.parameters import label
-from airwatch.spatial.neighbours import among, nearest, on_log_scale
+from airwatch.spatial.excess import Array, Excess, excess
+from airwatch.spatial.neighbours import nearest
+from airwatch.spatial.vanes import SECTORS, Vanes
 from airwatch.spells import instant, spells
 from airwatch.standards import Index
 
-OPENS_AT = 4.0  # standard deviations of the station's usual difference from its neighbours
+WINDOW, SUSTAINED = 6, 3  # hours that are averaged, and how many of them must be high
+OPENS_AT, DAY_OPENS_AT = 2.9, 5.0  # standard deviations
 CLEARS_AT = 2.0
-SMALLEST_SPREAD = 0.08  # on the log scale, so that a quiet station's small rise is no hotspot
-HOURS_NEEDED, DAYS_NEEDED = 7 * 24, 21  # of history, to know what is usual
+CARRIED = 0.5  # the share of an excess that the next hours usually inherit
+
+Spell = tuple[int, int, int]  # a column, its first row, and the row after its last
 
 
 def find_hotspots(history: History, index: Index) -> Review:
@@ -25,88 +31,156 @@ def find_hotspots(history: History, index: Index) -> Review:
     for parameter in history.pollutants:
         daily = history.daily[parameter]["mean"]
         hourly = history.hourly.get(parameter, pd.DataFrame())
-        for table, stations in ((hourly, hourly.columns), (daily, daily.columns.drop(hourly))):
-            if len(stations) and table.shape[1] > 1:
-                score, expected = _score(table, history)
-                tables = table[stations], score[stations], expected[stations]
-                review.found.extend(_hotspots(*tables, parameter, index, history.timezone))
-                recent = score[stations].iloc[-3:].notna().any()
-                review.checked.update((station, parameter) for station in stations[recent])
+        for table, judged in (
+            (hourly, np.ones(hourly.shape[1], bool)),
+            (daily, ~daily.columns.isin(hourly.columns)),
+        ):
+            if judged.any() and len(table) and table.shape[1] > 1:
+                neighbours = nearest(table, history.stations)
+                found = excess(table, neighbours, history.timezone)
+                found.score[:, ~judged] = np.nan
+                groups = _groups(_spells(table, found), neighbours)
+                review.found.extend(_events(groups, table, found, parameter, history, index))
+                recent = np.isfinite(found.score[-3:]).any(axis=0)
+                review.checked.update((station, parameter) for station in table.columns[recent])
     return review
 
 
-def _score(table: pd.DataFrame, history: History) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return how unusual each value is, in standard deviations, and the value expected instead."""
-    by_hour = table.index.tz is not None
-    logs, offset = on_log_scale(table)
-    time_of_day = table.index.tz_convert(history.timezone).hour if by_hour else table.index.hour
-    usual = logs.groupby(time_of_day).transform("median")
-    anomaly = logs - usual
-    neighbours = nearest(table, history.stations)
-    shared = among(anomaly, neighbours)
-    excess = anomaly - shared
-
-    def standardised(values: pd.DataFrame, by: pd.DataFrame) -> np.ndarray:
-        """Spreads come from the upper tail, which is heavier than a normal one."""
-        return np.asarray(values.to_numpy() / np.maximum(quantile(by, 0.9) / 1.28, SMALLEST_SPREAD))
-
-    # A front that has reached the neighbours too, or left them first, is no local source.
-    over_all = standardised(anomaly - among(anomaly, neighbours, 0.8), excess)
-    score = np.minimum(
-        standardised(excess, excess), 2 * np.minimum(over_all, standardised(anomaly, anomaly))
-    )
-    score[
-        :, np.isfinite(excess.to_numpy()).sum(axis=0) < (HOURS_NEEDED if by_hour else DAYS_NEEDED)
-    ] = np.nan
-    return pd.DataFrame(score, table.index, table.columns), np.exp(usual + shared) - offset
-
-
-def _hotspots(
-    table: pd.DataFrame,
-    score: pd.DataFrame,
-    expected: pd.DataFrame,
-    parameter: str,
-    index: Index,
-    timezone: str,
-) -> Iterator[Event]:
-    by_hour = table.index.tz is not None
-    rows = 3 if by_hour else 1
-    opens = np.zeros(score.shape, bool)
-    for column, first, after in spells(score.to_numpy() >= OPENS_AT, rows):
-        opens[first:after, column] = True
-    if not opens.any():
-        return
+def _spells(table: pd.DataFrame, found: Excess) -> list[Spell]:
+    """Return the stretches of high scores that hold one high enough to open a hotspot."""
+    score, by_hour = found.score, table.index.tz is not None
     # A gap keeps the last verdict, and a short lull does not end a hotspot.
-    high = score.ffill() >= CLEARS_AT
-    lasts = high.rolling(rows, min_periods=1).max()
-    for column, first, after in spells(lasts, rows):
-        if not opens[first:after, column].any():
-            continue
-        peak = first + int(
-            np.nanargmax(table.iloc[first:after, column] - expected.iloc[first:after, column])
-        )
-        value, normal = table.iat[peak, column], max(expected.iat[peak, column], 0)
-        station = table.columns[column]
+    high = pd.DataFrame(score).ffill().to_numpy() >= CLEARS_AT
+    lull = SUSTAINED if by_hour else 1
+    opens = score >= DAY_OPENS_AT
+    if by_hour:
+        known = np.nan_to_num(score)
+        mean = _total(known, WINDOW) / np.maximum(_total(np.isfinite(score), WINDOW), WINDOW - 2)
+        mean[WINDOW:] -= CARRIED * np.maximum(_total(known, 3)[:-WINDOW] / 3, 0)
+        opens = (mean >= OPENS_AT) & (_total(score >= CLEARS_AT, WINDOW) >= SUSTAINED)
+    opened = np.r_[np.zeros((1, score.shape[1])), (opens & high).cumsum(axis=0)]
+    values, kept = table.to_numpy(), []
+    for column, first, after in spells(_total(high, lull) > 0, lull):
+        if opened[after, column] > opened[first, column]:
+            # The station that a front clears last stands out too, but has not risen.
+            own = values[:, column]
+            climb = np.nanmax(own[first:after]) - own[max(first - lull, 0) : first]
+            if not np.isfinite(climb).any() or (climb >= found.spread[first, column]).any():
+                kept.append((column, first, after - lull + 1 if after < len(score) else after))
+    return kept
+
+
+def _total(values: NDArray[np.float64 | np.bool_], rows: int) -> Array:
+    """Return the sum of each row and those just before it."""
+    totals = values.cumsum(axis=0, dtype=float)
+    totals[rows:] = totals[rows:] - totals[:-rows]
+    return totals
+
+
+def _groups(found: list[Spell], neighbours: NDArray[np.intp]) -> list[list[Spell]]:
+    """Join spells that touch in time at stations that are each other's neighbours.
+
+    This is DBSCAN in which every spell is a core point.
+    """
+    at: dict[int, list[int]] = {}
+    for number, (column, _, _) in enumerate(found):
+        at.setdefault(column, []).append(number)
+    near = neighbours.tolist()
+    links = [
+        (number, other)
+        for number, (column, first, after) in enumerate(found)
+        for neighbour in near[column]
+        if neighbour > column and column in near[neighbour]
+        for other in at.get(neighbour, ())
+        if found[other][1] <= after and first <= found[other][2]
+    ]
+    if not links:
+        return [[spell] for spell in found]
+    graph = coo_array((np.ones(len(links)), np.transpose(links)), shape=(len(found),) * 2)
+    groups: dict[int, list[Spell]] = {}
+    for spell, group in zip(found, connected_components(graph, directed=False)[1], strict=True):
+        groups.setdefault(group, []).append(spell)
+    return list(groups.values())
+
+
+def _events(
+    groups: list[list[Spell]],
+    table: pd.DataFrame,
+    found: Excess,
+    parameter: str,
+    history: History,
+    index: Index,
+) -> Iterator[Event]:
+    if not groups:
+        return
+    by_hour, names, values = table.index.tz is not None, table.columns.tolist(), table.to_numpy()
+    rise, window = np.nan_to_num(values - found.expected), WINDOW if by_hour else 1
+    carried = pd.DataFrame(values - found.expected).ffill().fillna(0).to_numpy()  # over gaps
+    strength = _total(np.nan_to_num(found.strength), window) / window
+    levels = iter(
+        _levels([values[a:b, c] for g in groups for c, a, b in g], by_hour, parameter, index)
+    )
+    wind = Vanes(history, by_hour)
+    for group in groups:
+        column, start, end = max(group, key=lambda s: rise[s[1] : s[2], s[0]].max())
+        peak = start + int(rise[start:end, column].argmax())
+        value, normal = values[peak, column], found.expected[peak, column]
+        first, after = min(spell[1] for spell in group), max(spell[2] for spell in group)
+        columns = list(dict.fromkeys([column, *(spell[0] for spell in group)]))
+        lasts = after == len(table)
+        course = _course(carried[first:, columns].max(axis=1), by_hour) if lasts else "over"
+        sector = wind.sector(names[column], slice(start, end), rise[start:end, column])
+        others = len(columns) - 1
         yield Event(
             kind="hotspot",
-            station=station,
+            station=names[column],
             parameter=parameter,
-            started=instant(table.index, first, timezone),
-            ended=instant(table.index, after - rows + 1, timezone) if after < len(table) else None,
-            detail=f"{label(parameter)} at {station} reached {value:.0f} µg/m³ "
+            started=instant(table.index, first, history.timezone),
+            ended=None if lasts else instant(table.index, after, history.timezone),
+            detail=f"{label(parameter)} at {names[column]} reached {value:.0f} µg/m³ "
             f"({'hourly' if by_hour else 'daily'} mean), where its neighbours and its own "
-            f"history predicted {normal:.0f}.",
-            level=peak_level(table.iloc[first:after, column], parameter, index),
-            stations=(station,),
-            facts={"peak": value, "expected": normal},
+            f"history predicted {normal:.0f}."
+            + (f" It took in {others} more station{'s' * (others > 1)}." if others else "")
+            + (f" The wind was {'from the ' * (sector in SECTORS)}{sector}." if sector else "")
+            + (f" It is {course}." if lasts else ""),
+            level=max([next(levels) for _ in group]),
+            stations=tuple(names[each] for each in columns),
+            facts={
+                "peak": value,
+                "expected": normal,
+                "strength": round(max(strength[a:b, c].max() for c, a, b in group), 1),
+                "course": course,
+                "wind": sector,
+            },
         )
+
+
+def _course(rise: Array, by_hour: bool) -> str:
+    """Compare the last three hours, or the last day, with what went before."""
+    rows = SUSTAINED if by_hour else 1
+    if len(rise) <= (WINDOW if by_hour else 1):
+        return "new"
+    now, before = rise[-rows:].mean(), rise[-3 * rows : -rows].mean()
+    return "fading" if now < before / 1.5 else "growing" if now > 1.5 * before else "persistent"
+
+
+def _levels(spans: list[Array], by_hour: bool, parameter: str, index: Index) -> list[int]:
+    """Return the index level of each span's worst stretch, or of all of it if it is shorter."""
+    if parameter not in index.pollutants:
+        return [1] * len(spans)
+    hours, worst = index.episode_hours(parameter), []
+    for values in spans:
+        window = np.ones(min(hours, len(values)) if by_hour else 1)
+        totals, counts = (
+            np.convolve(each, window, "valid")
+            for each in (np.nan_to_num(values), np.isfinite(values))
+        )
+        worst.append((totals / np.maximum(counts, 1)).max())
+    return [max(1, int(level)) for level in index.levels(parameter, np.array(worst), hours)]
 
 
 def peak_level(values: pd.Series, parameter: str, index: Index) -> int:
     """Return the index level of some values' worst stretch, or of all of them if they are fewer."""
-    if parameter not in index.pollutants or not values.count():
+    if not values.count():
         return 1
-    hours = index.episode_hours(parameter)
-    rows = min(hours, len(values)) if values.index.tz is not None else 1
-    worst = values.rolling(rows, min_periods=1).mean().iloc[rows - 1 :].max()
-    return max(1, int(index.levels(parameter, worst, hours)))
+    return _levels([values.to_numpy(float)], values.index.tz is not None, parameter, index)[0]
