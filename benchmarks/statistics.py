@@ -66,9 +66,9 @@ def main() -> None:
         def r(script: str) -> str:
             return run(os.environ.get("RSCRIPT", "Rscript"), "-e", script)
 
-        def annual() -> dict[int, str]:
-            command = "compliance --standard openair --output csv --year"
-            return {year: airwatch(f"{command} {year}") for year in YEARS}
+        def annual() -> str:
+            years = " ".join(f"--year {year}" for year in YEARS)
+            return airwatch(f"compliance --standard openair --output csv {years}")
 
         airwatch("export hours.csv --table openair")
         r(PREPARE)
@@ -84,9 +84,8 @@ def report(work: str, theirs: float, ours: float) -> None:
     )
 
 
-def compare(annual: dict[int, str], theirs: pd.DataFrame) -> None:
-    ours = pd.concat({year: pd.read_csv(io.StringIO(text)) for year, text in annual.items()})
-    ours = ours.droplevel(1).set_index(["station", "name"], append=True)["statistic"]
+def compare(annual: str, theirs: pd.DataFrame) -> None:
+    ours = pd.read_csv(io.StringIO(annual), index_col=["year", "station", "name"])["statistic"]
     theirs = theirs.rename(columns=lambda name: name.replace(".", "_"))
     for name in STATISTICS:
         keys = zip(theirs["year"], theirs["site"], theirs["pollutant"] + f"_{name}", strict=True)

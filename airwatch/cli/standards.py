@@ -84,7 +84,9 @@ def aqi(
 
 def compliance(
     context: typer.Context,
-    year: Annotated[int, typer.Option(min=1905, max=2200, help="The calendar year.")],
+    year: Annotated[
+        list[int], typer.Option(min=1905, max=2200, help="The calendar year; repeatable.")
+    ],
     standard: Annotated[
         str | None,
         typer.Option(
@@ -126,29 +128,29 @@ def compliance(
     kinds = (".xlsx",) if hours else (".html", ".xlsx")
     if save and save.suffix.lower() not in kinds:
         raise AirwatchError(f"The name {save.name} must end in {' or '.join(kinds)}.")
+    if len(year) > 1 and (hours or save or exclude):
+        raise AirwatchError("--hours, --save and --exclude are for one year. Give --year once.")
     if exceedances and not hours:
         raise AirwatchError("--exceedances needs a limit, as in --hours pm10_day.")
     workspace = open_workspace(context)
-    question = Question(
-        year,
-        standard,
-        station or (),
-        [pollutant(name) for name in parameter or ()],
-        [_left_out(text) for text in exclude or ()],
-        _end_of(known_on, workspace.config.timezone) if known_on else None,
-    )
-    report = Compliance(workspace, question)
+    parameters = [pollutant(name) for name in parameter or ()]
+    left_out = [_left_out(text) for text in exclude or ()]
+    known = _end_of(known_on, workspace.config.timezone) if known_on else None
+    reports = [
+        Compliance(workspace, Question(each, standard, station or (), parameters, left_out, known))
+        for each in sorted(set(year))
+    ]
     if hours:
-        results, table = [], report.hours(hours.strip(), exceeding=exceedances)
+        results, table = [], reports[0].hours(hours.strip(), exceeding=exceedances)
         show(table, output, detail=["left_out", "minutes", "instrument"])
     else:
-        results = report.results()
+        results = [result for report in reports for result in report.results()]
         table = as_table(results, 6)
         shown = as_table(results, 2) if output == "table" else table
-        show(shown, output, detail=["parameter"])
-    _tell(report.notes())
+        show(shown, output, detail=["parameter"] if reports[1:] else ["parameter", "year"])
+    _tell([*dict.fromkeys(note for report in reports for note in report.notes())])
     if save:
-        report.save(save, table, results)
+        reports[0].save(save, table, results)
         _tell([f"Wrote {save}"])
 
 

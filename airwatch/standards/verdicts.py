@@ -35,6 +35,7 @@ class Result:
     """
 
     station: str
+    year: int
     parameter: str
     name: str
     measure: str
@@ -109,6 +110,7 @@ class Judge:
         return [
             Result(
                 station=station,
+                year=self.calendar.year,
                 parameter=parameter_of(self.name),
                 name=self.name,
                 measure=limit.measure,

@@ -110,6 +110,8 @@ class Compliance:
             raise AirwatchError(
                 f"There is no limit {name!r}. Use one of {', '.join(self.standard.limits)}."
             )
+        if exceeding and self.standard.limits[name].is_mean:
+            raise AirwatchError(f"{name} is a mean, with no exceedances. Leave out --exceedances.")
         parameter, selection = parameter_of(name), self._selection([name])
         judge = self._judge(name, selection.calendar)
         rows: list[tuple[Any, ...]] = []

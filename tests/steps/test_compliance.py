@@ -147,6 +147,14 @@ def test_a_silent_monitor_is_listed_and_a_later_one_is_not(workspace):
     assert notes == {"A": "2025: capture under 90 %.", "Closed": "2025: no data."}
 
 
+def test_several_years_are_each_judged_by_their_own_edition(workspace):
+    store(workspace, days([48, 48], start="2029-12-31T00:00Z"))
+    command = "compliance --standard eu --year 2030 --year 2029 --output json"
+    rows = json.loads(airwatch("-w", workspace.root, *command.split()).stdout)
+    counts = [(row["year"], row["exceedances"]) for row in rows if row["name"] == "pm10_day"]
+    assert counts == [(2029, 0), (2030, 1)]
+
+
 def test_the_command_prints_and_saves_and_keeps_names_as_text(workspace, tmp_path):
     name = "=1+1<script>"
     store(workspace, days([60] * 37 + [20] * 328, station=name))
@@ -164,12 +172,12 @@ def test_the_command_prints_and_saves_and_keeps_names_as_text(workspace, tmp_pat
     airwatch(*command, "--save", tmp_path / "a.xlsx")
     airwatch(*command, "--hours", "pm10_day", "--exceedances", "--save", tmp_path / "b.xlsx")
     summary, hours = (
-        CalamineWorkbook.from_path(tmp_path / file, load_merged_cells=False)
-        .get_sheet_by_index(0)
+        CalamineWorkbook.from_path(tmp_path / file)
+        .get_sheet_by_index(0, load_merged_cells=False)
         .to_python()
         for file in ("a.xlsx", "b.xlsx")
     )
-    assert (summary[2][0], summary[2][8], len(hours)) == (name, 37, 1 + 37)
+    assert (summary[2][0], summary[2][9], len(hours)) == (name, 37, 1 + 37)
 
     timed = [sys.executable, "-X", "importtime", "-m", "airwatch", *map(str, command + dust)]
     imports = subprocess.run(timed, capture_output=True, text=True, check=True).stderr
@@ -182,6 +190,8 @@ def test_the_command_prints_and_saves_and_keeps_names_as_text(workspace, tmp_pat
         ("--standard mars", "china, eu, south-africa, us, who"),
         ("--station B", "No station 'B'"),
         ("--hours pm10", "pm10_day"),
+        ("--hours pm10_year --exceedances", "is a mean"),
+        ("--year 2024 --save a.html", "for one year"),
         ("--exclude 2052-01-01", "no bearing on 2025"),
         ("--exclude 2025-02-01..2025-01-01", "Swap"),
         ("--save a.pdf", ".html or .xlsx"),
