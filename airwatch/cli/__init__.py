@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 
 from airwatch.cli import alerts, data, decide, forecasts, queries, runs, sensors, standards, start
+from airwatch.cli.analyze import analyze
 from airwatch.cli.app import app
 from airwatch.cli.output import printable
 from airwatch.errors import AirwatchError
@@ -23,6 +24,7 @@ for _panel, _commands in _PANELS.items():
         app.command(_command.__name__.removesuffix("_files"), rich_help_panel=_panel)(_command)
 app.add_typer(alerts.alerts, name="alerts", rich_help_panel="Ask")
 app.add_typer(data.stations, name="stations", rich_help_panel="Data")
+app.add_typer(analyze, name="analyze", rich_help_panel="Forecasts")
 
 
 def main() -> None:
