@@ -7,7 +7,7 @@ rising order of mean.
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 from sklearn.mixture import GaussianMixture
 
 from airwatch.patterns.arrays import Array
@@ -16,10 +16,10 @@ LEVELS = {1: ["medium"], 2: ["low", "high"], 3: ["low", "medium", "high"]}
 LEAST_VARIANCE = 0.01  # keeps a component from collapsing on a detection limit
 
 
-def fit_mixture(values: Array) -> tuple[Array, float]:
-    """Return the mixture of scaled values, and its BIC. It has three components if it can."""
+def fit_mixture(values: Array, modes: int = len(LEVELS)) -> tuple[Array, float]:
+    """Return the mixture of scaled values, and its BIC. It has `modes` components if it can."""
     column = values[:, None]
-    components = min(len(LEVELS), len(np.unique(values.round(1))))
+    components = min(modes, len(np.unique(values.round(1))))
     fitted = GaussianMixture(components, reg_covar=LEAST_VARIANCE, random_state=0).fit(column)
     mixture = np.array([fitted.weights_, fitted.means_.ravel(), fitted.covariances_.ravel()])
     return _in_order(mixture), float(fitted.bic(column))
@@ -47,6 +47,10 @@ def boundaries(mixture: Array) -> Array:
         densities = _log_densities(mixture, between)
         found.append(low + (high - low) * np.mean(densities[:, below] > densities[:, below + 1]))
     return np.array(found)
+
+
+def log_density(mixture: Array, values: Array) -> Array:
+    return np.asarray(logsumexp(_log_densities(mixture, values), axis=1) - np.log(2 * np.pi) / 2)
 
 
 def _log_densities(mixture: Array, values: Array) -> Array:

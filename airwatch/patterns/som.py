@@ -4,13 +4,14 @@ from typing import Self
 
 import numpy as np
 from minisom import MiniSom
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csc_array
 from sklearn.base import BaseEstimator
 
-from airwatch.patterns.arrays import Array, Labels, distances, means, nearest, remoteness, totals
+from airwatch.patterns.arrays import BLOCK, Array, Labels, distances, means, nearest, remoteness
 
-ORDERING_STEPS, ORDERING_ROWS = 24, 4096
-SETTLING_STEPS = 4
+ORDERING_STEPS, ORDERING_ROWS = 24, 2048
+SETTLING_STEPS, SETTLING_ROWS = 4, 8192
 MAX_RATE = 0.5
 
 
@@ -27,7 +28,7 @@ class SelfOrganisingMap(BaseEstimator):  # type: ignore[misc]
         The final width of the Gaussian neighbourhood, in nodes.
     """
 
-    def __init__(self, side: int = 8, sigma: float = 0.7, random_state: int = 0) -> None:
+    def __init__(self, side: int = 8, sigma: float = 0.6, random_state: int = 0) -> None:
         self.side = side
         self.sigma = sigma
         self.random_state = random_state
@@ -49,22 +50,33 @@ class SelfOrganisingMap(BaseEstimator):  # type: ignore[misc]
         rows = np.asarray(X, float)
         random = np.random.default_rng(self.random_state)
         self._hold(np.zeros((self.side, self.side, rows.shape[1])))
+        first = np.nan_to_num(rows[:: 1 + len(rows) // SETTLING_ROWS])
         if rows.shape[1] > 1:
-            self.map_.pca_weights_init(np.nan_to_num(rows))
+            self.map_.pca_weights_init(first)
         else:
-            self.map_.random_weights_init(np.nan_to_num(rows))
-        for sigma in np.geomspace(self.side / 2, self.sigma, ORDERING_STEPS):
-            some = random.choice(len(rows), min(len(rows), ORDERING_ROWS), replace=False)
-            self._batch_step(rows[some], sigma)
-        for _ in range(SETTLING_STEPS):
-            self._batch_step(rows, self.sigma)
+            self.map_.random_weights_init(first)
+
+        # Each row as its values and a 1 for each that it has. Single precision halves the time.
+        present = ~np.isnan(rows)
+        terms = np.hstack([np.where(present, rows, 0), present]).astype(np.float32, order="C")
+        widths = np.geomspace(max(self.side / 2, self.sigma), self.sigma, ORDERING_STEPS)
+        steps = [(sigma, ORDERING_ROWS) for sigma in widths]
+        steps += [(self.sigma, SETTLING_ROWS)] * SETTLING_STEPS + [(self.sigma, len(rows))]
+        apart = self._grid_distances()
+        for sigma, count in steps:
+            some = (
+                terms.take(random.integers(len(rows), size=count), 0)
+                if count < len(rows)
+                else terms
+            )
+            self._batch_step(some, np.exp(-apart / (2 * sigma**2)))
         return self
 
     def partial_fit(self, X: ArrayLike, y: None = None, share: float = 0.01) -> Self:
         """Learn rows one by one with MiniSom, so that together they weigh about `share`."""
         rows = np.asarray(X, float)
         # A row moves only the nodes near its match, so those must move further.
-        rate = share / len(rows) / self._neighbourhood(self.sigma).mean()
+        rate = share / len(rows) / np.exp(-self._grid_distances() / (2 * self.sigma**2)).mean()
         self._hold(self.map_.get_weights(), min(rate, MAX_RATE))
         for row in rows:
             # Each node sees its own weight where the row has a gap, and so no difference there.
@@ -96,14 +108,16 @@ class SelfOrganisingMap(BaseEstimator):  # type: ignore[misc]
         self.map_ = MiniSom(*weights.shape, self.sigma, rate, random_seed=self.random_state)
         self.map_.get_weights()[:] = weights
 
-    def _batch_step(self, rows: Array, sigma: float) -> None:
-        """Move each node to the mean of the rows, weighted by how near to it they match."""
-        sums, counts = totals(rows, self.predict(rows), self.side**2)
-        near = self._neighbourhood(sigma)
-        self.codebook_[:] = means(near @ sums, near @ counts, self.codebook_)
-
-    def _neighbourhood(self, sigma: float) -> Array:
-        return np.exp(-self._grid_distances() / (2 * sigma**2))
+    def _batch_step(self, terms: NDArray[np.float32], near: Array) -> None:
+        """Move each node to the mean of the rows, weighted by how `near` to it they match."""
+        nodes, count = self.codebook_, len(terms)
+        against = np.vstack([-2 * nodes.T, nodes.T**2], dtype=np.float32)
+        best = np.concatenate(
+            [(terms[n : n + BLOCK] @ against).argmin(axis=1) for n in range(0, count, BLOCK)]
+        )
+        ones = np.ones(count, np.float32)
+        members = csc_array((ones, best, np.arange(count + 1)), (len(nodes), count))
+        nodes[:] = means(*np.hsplit(near @ (members @ terms), 2), nodes)
 
     def _grid_distances(self) -> Array:
         """Return the squared distance on the grid between every two nodes."""

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from airwatch.patterns.wind import POINTS, by_sector
-from airwatch.report.charts import BLUE, PALE_BLUE, Figure
+from airwatch.report.charts import BLUE, GREY, PALE_BLUE, Figure
 
 # Light to dark, so that the order shows without colour vision.
 RAMP = ["#fde9a9", "#f7b267", "#e4694e", "#a8326e", "#4a1a6b"]
@@ -28,6 +28,11 @@ def numbers(values: ArrayLike) -> list[Any]:
     if array.ndim > 1:
         return [numbers(row) for row in array]
     return [float(f"{value:.5g}") if np.isfinite(value) else None for value in array]
+
+
+def rounded(value: float) -> str:
+    """Return three significant digits, with no exponent."""
+    return np.format_float_positional(value, 3, fractional=False, trim="-")
 
 
 def texts(values: Iterable[object]) -> list[str]:
@@ -60,6 +65,12 @@ def series(table: pd.DataFrame, **style: Any) -> list[Trace]:
         {"x": x, "y": numbers(column), "name": name} | style
         for name, (_, column) in zip(texts(table.columns), table.items(), strict=True)
     ]
+
+
+def mark(x: float | str) -> dict[str, Any]:
+    """Return an upright line, for a layout's `shapes`."""
+    line = {"color": GREY, "dash": "dot"}
+    return {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper", "line": line}
 
 
 def band(lower: pd.Series, upper: pd.Series) -> list[Trace]:

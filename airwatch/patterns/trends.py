@@ -1,0 +1,93 @@
+"""Trends of monthly means, and means by hour, weekday or month."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import stats
+
+from airwatch.patterns.arrays import Array
+from airwatch.patterns.sampling import weeks
+
+MONTHS_NEEDED = 20  # over two years or more: in less, a trend cannot be told from the seasons
+SPAN_NEEDED = 1.9
+
+
+@dataclass(frozen=True)
+class Trend:
+    """Slopes are per year. All but `plain_slope` are of the series less its seasons."""
+
+    slope: float
+    lower: float
+    upper: float
+    p_value: float
+    plain_slope: float
+    line: pd.Series
+
+
+def monthly_means(values: pd.DataFrame, capture: float = 0.75) -> pd.DataFrame:
+    """Return the means of the months with a share of their station's usual count of values.
+
+    The usual count, and not the calendar's, so that sampling one day in six still has a trend.
+    """
+    months = values.resample("MS")
+    counts = months.count()
+    return months.mean().where(counts >= capture * counts.where(counts > 0).median())
+
+
+def years(days: pd.DatetimeIndex) -> Array:
+    """Return the time since 1970 in years of 365 days, as openair counts them."""
+    return np.asarray((days - pd.Timestamp(0)).days / 365)
+
+
+def seasons(days: pd.DatetimeIndex) -> Array:
+    """Return the first two harmonics of the year, as days by four."""
+    angles = 2 * np.pi * days.dayofyear.to_numpy()[:, None] / 365.25 * [1, 2]
+    return np.hstack([np.sin(angles), np.cos(angles)])
+
+
+def trend(monthly: pd.Series) -> Trend | None:
+    """Return the Theil-Sen trend and its 95 % interval, or None if there are too few months.
+
+    The interval is that of least squares, with the degrees of freedom that remain when one month
+    resembles the last: Santer et al. (2000), doi:10.1029/1999JD901105.
+    """
+    monthly = monthly.dropna()
+    time, values = years(monthly.index), monthly.to_numpy()
+    if len(values) < MONTHS_NEEDED or np.ptp(time) < SPAN_NEEDED:
+        return None
+    cycle = seasons(monthly.index)
+    design = np.column_stack([time - time.mean(), np.ones(len(time)), cycle])
+    solver = np.linalg.pinv(design)
+    terms = solver @ values
+    sen = stats.theilslopes(values - cycle @ terms[2:], time, method="joint")
+
+    rest = values - design @ terms
+    freedom = len(rest) - design.shape[1]
+    # Fitting the design makes neighbouring residuals look less alike than they are.
+    alike = rest[1:] @ rest[:-1] / max(rest @ rest, 1e-300) + design.shape[1] / len(rest)
+    alike = np.clip(alike, 0, 0.9)
+    independent = (1 - alike) / (1 + alike)
+    error = max(np.sqrt(rest @ rest / freedom / independent) * np.linalg.norm(solver[0]), 1e-9)
+    effective = max(freedom * independent, 3)
+    reach = stats.t.ppf(0.975, effective) * error
+    return Trend(
+        sen.slope,
+        sen.slope - reach,
+        sen.slope + reach,
+        2 * stats.t.sf(abs(sen.slope) / error, effective),
+        stats.theilslopes(values, time).slope,
+        pd.Series(sen.intercept + sen.slope * time, monthly.index),
+    )
+
+
+def profile(values: pd.Series, by: ArrayLike) -> pd.DataFrame:
+    """Return each group's `mean` and its 95 % interval, counting a week as one observation."""
+    table = pd.DataFrame({"value": values, "by": by, "week": weeks(values.index)}).dropna()
+    groups = table.groupby("by")["value"]
+    rest = (table["value"] - groups.transform("mean")).groupby([table["by"], table["week"]]).sum()
+    count = rest.groupby("by").size()
+    error = ((rest**2).groupby("by").sum() * count / (count - 1)) ** 0.5 / groups.size()
+    mean, reach = groups.mean(), stats.t.ppf(0.975, count - 1) * error
+    return pd.DataFrame({"mean": mean, "lower": mean - reach, "upper": mean + reach})

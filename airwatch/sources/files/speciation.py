@@ -1,0 +1,102 @@
+"""The two tables that source apportionment takes: concentrations, and their uncertainties."""
+
+from collections import Counter
+from pathlib import Path
+
+import pandas as pd
+
+from airwatch.errors import AirwatchError
+from airwatch.sources.files.cells import Unreadable, quoted
+from airwatch.sources.files.dates import date_readings, read_clock, split_stamp
+from airwatch.sources.files.names import fold
+from airwatch.sources.files.numbers import DecimalMarks, Numbers
+from airwatch.sources.files.table import Header, describe, headers, read_rows
+from airwatch.sources.files.text import open_tables
+
+SHAPE = "Give a header, a first column of dates or sample names, and a column for each species."
+
+
+def read_speciation(concentrations: Path, uncertainties: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return both tables as samples by species, with the names that the first file has."""
+    values, errors = read_samples(concentrations), read_samples(uncertainties)
+    by_fold = {fold(name): name for name in values}
+    errors = errors.rename(columns=lambda name: by_fold.get(fold(name), name))
+    for odd in values.columns.symmetric_difference(errors.columns):
+        raise AirwatchError(f"Only one file has {quoted(odd)}. Give both the same species.")
+    if len(values) != len(errors):
+        raise AirwatchError(
+            f"There are {len(values)} samples, and uncertainties for {len(errors)}. "
+            "Give both files the same rows."
+        )
+    for ours, theirs in zip(values.index, errors.index, strict=True):
+        if not _meanings(ours) & _meanings(theirs):
+            raise AirwatchError(
+                f"The sample {quoted(ours)} is beside the uncertainties of {quoted(theirs)}. "
+                "Give both files the same rows, in the same order."
+            )
+    errors = errors[values.columns].set_axis(values.index)
+    wrong = (values.notna() & ~(errors > 0)).stack()
+    for sample, species in wrong.index[wrong]:
+        raise AirwatchError(
+            f"{uncertainties.name}: {quoted(species)} has no uncertainty above zero for "
+            f"{quoted(sample)}. Give it one, or empty its concentration."
+        )
+    rows, columns = values.notna().any(axis=1).to_numpy(), values.notna().any()
+    return values.loc[rows, columns], errors.loc[rows, columns]
+
+
+def read_samples(path: Path) -> pd.DataFrame:
+    """Return samples by species. Samples keep their names as written, and their order."""
+    with open_tables(path) as tables:
+        if len(tables) > 1:
+            raise AirwatchError("It has several sheets. Save each table in a file of its own.")
+        text = tables[0].text
+        candidates = headers(text)
+        header = max(candidates, key=_likelihood, default=None)
+        if header is None or _likelihood(header)[0] < 2:
+            raise AirwatchError(f"No species were found: {describe(candidates)}. {SHAPE}")
+        if len(set(map(fold, header.names[1:]))) < len(header.names) - 1:
+            raise AirwatchError("Two columns have one name. Give each species its own.")
+        cells = {}
+        for rows in read_rows(text, header, header.line):
+            for line, _, fault in rows.broken:
+                raise AirwatchError(f"Line {line}: {fault} Correct it.")
+            cells |= {line: [each[n] for each in rows.columns] for n, line in enumerate(rows.lines)}
+        cells = {line: row for line, row in cells.items() if any(row)}
+        marks = DecimalMarks(header.separator)
+        marks.see(cell for row in cells.values() for cell in row[1:])
+        numbers, table = marks.settle(None, ()), []
+        for line, row in cells.items():
+            try:
+                table.append([numbers.read(cell) for cell in row[1:]])
+            except Unreadable as error:
+                raise AirwatchError(f"Line {line}: {error}") from None
+        samples = pd.Index([row[0] for row in cells.values()], name="sample")
+        if not table or any(_is_number(name) and "." in name[:3] for name in samples):
+            raise AirwatchError(f"It names no samples. {SHAPE}")
+        return pd.DataFrame(table, samples, header.names[1:], float)
+
+
+def _likelihood(header: Header) -> tuple[int, int]:
+    """A header is the first line with the most names, above rows that are as wide."""
+    widths = Counter(len(row) for row in header.below.values()).most_common(1)
+    if not widths or widths[0][0] < len(header.names) or any(map(_is_number, header.names[1:])):
+        return 0, 0
+    return sum(map(bool, header.names[1:])), -header.line
+
+
+def _is_number(text: str) -> bool:
+    try:
+        return not date_readings(text) and pd.notna(Numbers().read(text))
+    except Unreadable:
+        return False
+
+
+def _meanings(sample: str) -> set[object]:
+    """Return what a sample's name may stand for, however its date and hour are spelt."""
+    day, clock = split_stamp(sample)
+    try:
+        seconds = read_clock(clock)[0]
+    except Unreadable:
+        return {sample.casefold()}
+    return {sample.casefold(), *((each, seconds) for each in date_readings(day).values())}
