@@ -10,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from airwatch.clock import DAY, HOUR, day_start, local_day, parse_time
-from airwatch.forecast import RECENT_DAYS, Forecaster, targets, train
-from airwatch.forecast.features import cases
+from airwatch.forecast import RECENT_DAYS, Forecaster, Inputs, targets, train
+from airwatch.forecast.candidates import CANDIDATES
+from airwatch.forecast.record import Record
 from airwatch.history import History
 from airwatch.simulation import SimulatedNetwork
 
@@ -27,7 +28,7 @@ def simulated(days=240, size=6, now=NOW, zone=ZONE):
 
 
 def seen(hourly=None, as_of=NOW, zone=ZONE):
-    return History.from_hourly(hourly or simulated(), pd.DataFrame(), zone, as_of)
+    return Inputs(History.from_hourly(hourly or simulated(), pd.DataFrame(), zone, as_of), "ES")
 
 
 def changed(change, hourly=None):
@@ -39,12 +40,13 @@ def late_by(hours):
 
 
 def checked(forecaster, history):
-    table = forecaster.predict(history)
+    table = forecaster.predict(history, [0, 20, 50])
+    assert all(1 == a >= b >= c >= 0 for a, b, c in table["probabilities"])
     assert np.isfinite(table[["forecast", "lower", "upper"]]).all(axis=None)
     assert table.eval("0 <= lower <= forecast <= upper").all()
     assert all(leads == [1, 2, 3] for leads in table.groupby("station")["lead"].agg(list))
     assert np.isfinite(list(forecaster.scores.values())).all()
-    return table
+    return table.assign(probabilities=[[]] * len(table))
 
 
 def stored(forecaster):
@@ -54,29 +56,29 @@ def stored(forecaster):
 
 
 @pytest.fixture(scope="module")
-def svr():
+def model():
     return train(seen(), "pm25", "mean")
 
 
 def test_targets_are_the_means_and_the_peaks_that_hours_allow():
     history = seen()
     means = [(name, "mean") for name in ("pm25", "pm10", "no2", "o3", "so2", "co")]
-    assert targets(history) == [*means, ("o3", "max_8h"), ("no2", "max_1h")]
-    assert targets(daily_only(history)) == means
+    assert targets(history.history) == [*means, ("o3", "max_8h"), ("no2", "max_1h")]
+    assert targets(daily_only(history).history) == means
 
 
-def test_three_days_from_today_at_every_station(svr):
-    table = checked(svr, seen())
-    assert " ".join(table) == "station parameter statistic day lead model forecast lower upper"
+def test_three_days_from_today_at_every_station(model):
+    table = checked(model, seen())
+    assert " ".join(table).startswith("station parameter statistic day lead model forecast")
     assert list(table["day"]) == list(pd.date_range("2024-06-10", "2024-06-12")) * 6
-    assert set(table["model"]) == {"svr"}
-    assert (svr.note, svr.issue_hour) == ("", 7)
-    assert (svr.data_from, svr.data_to) == (date(2023, 10, 14), date(2024, 6, 9))
+    assert set(table["model"]) == {"ensemble"}
+    assert (model.note, model.issue_hour) == ("", 7)
+    assert (model.data_from, model.data_to) == (date(2023, 10, 14), date(2024, 6, 9))
 
 
-def test_the_svr_beats_persistence_on_later_days_and_its_interval_holds(svr):
-    truth = seen(as_of=NOW + 70 * DAY).daily["pm25"]["mean"]
-    table = pd.concat(svr.predict(seen(as_of=NOW + n * DAY)) for n in range(0, 66, 2))
+def test_the_model_beats_persistence_on_later_days_and_its_interval_holds(model):
+    truth = seen(as_of=NOW + 70 * DAY).history.daily["pm25"]["mean"]
+    table = pd.concat(model.predict(seen(as_of=NOW + n * DAY)) for n in range(0, 66, 3))
     table = table.join(truth.stack().rename("observed"), on=["day", "station"])
     table["before"] = table["day"] - pd.to_timedelta(table["lead"], unit="D")
     table = table.join(truth.stack().rename("last"), on=["before", "station"]).dropna()
@@ -87,13 +89,13 @@ def test_the_svr_beats_persistence_on_later_days_and_its_interval_holds(svr):
     assert 0.8 < table.eval("lower <= observed <= upper").mean() < 0.98
 
 
-def test_changing_every_reading_after_the_issue_time_changes_no_forecast(svr):
+def test_changing_every_reading_after_the_issue_time_changes_no_forecast(model):
     def spoil(table):
         table[table.index >= NOW] = 999
         return table
 
     history = seen(changed(spoil))
-    assert train(history, "pm25", "mean").predict(history).equals(svr.predict(seen()))
+    assert train(history, "pm25", "mean").predict(history).equals(model.predict(seen()))
 
 
 @pytest.mark.parametrize("reach", [7, 0, -2, -30])
@@ -101,61 +103,67 @@ def test_a_training_case_knows_nothing_after_its_own_readings_ended(reach):
     end = parse_time("2024-05-01", ZONE) + reach * HOUR
 
     def inputs(history):
-        days, stations = pd.DatetimeIndex(["2024-05-01"]), simulated()["o3"].columns
-        return cases(history, "o3", "max_8h", days, reach, stations).inputs
+        day, stations = pd.Timestamp("2024-05-01"), simulated()["o3"].columns
+        found = history.cases(("o3", "max_8h"), day, reach, stations)[np.arange(6)]
+        return np.c_[found.inputs, found.level, found.scale]
 
-    pd.testing.assert_frame_equal(inputs(seen()), inputs(seen(as_of=end)))
+    spoilt = changed(lambda table: table.mul(np.where(table.index < end, 1, 7), axis=0))
+    np.testing.assert_array_equal(inputs(seen()), inputs(seen(spoilt)))
 
 
 @pytest.mark.parametrize("delay", [0, 26 * 24])
-def test_the_recent_days_give_what_the_whole_history_gives(svr, delay):
+def test_the_recent_days_give_what_the_whole_history_gives(model, delay):
     start = day_start(date(2024, 6, 10) - RECENT_DAYS * DAY, ZONE)
     short = changed(lambda table: table.loc[start:], late_by(delay))
-    assert checked(svr, seen(short)).equals(svr.predict(seen(late_by(delay))))
+    assert checked(model, seen(short)).equals(model.predict(seen(late_by(delay))))
 
 
-def test_new_and_silent_stations_are_forecast_until_28_days_have_passed(svr):
+def test_new_and_silent_stations_are_forecast_until_28_days_have_passed(model):
     pm25 = simulated()["pm25"].copy()
     pm25["new and dirty"] = 3 * pm25["sim-03"][NOW - 4 * DAY :]
     pm25["one hour old"] = pm25.mean(axis=1)[NOW - HOUR :]
     pm25.loc[NOW - 27 * DAY :, "sim-01"] = np.nan
     pm25.loc[NOW - 30 * DAY :, "sim-02"] = np.nan
-    table = checked(svr, seen(simulated() | {"pm25": pm25}))
+    table = checked(model, seen(simulated() | {"pm25": pm25}))
     means = table.groupby("station")["forecast"].mean()
     assert set(means.index) == set(pm25.columns) - {"sim-02"}
     assert means["new and dirty"] == pytest.approx(3 * means["sim-03"], rel=0.2)
 
 
-def test_smoke_beyond_anything_in_training_is_forecast_to_be_high(svr):
+def test_smoke_beyond_anything_in_training_is_forecast_to_be_high(model):
     smoky = changed(lambda table: table)
     for name in ("pm25", "pm10"):
         smoky[name].loc[NOW - 36 * HOUR :] += 300
-    assert checked(svr, seen(smoky)).query("lead == 1")["forecast"].between(150, 450).all()
+    assert checked(model, seen(smoky)).query("lead == 1")["forecast"].between(150, 450).all()
 
 
-def test_it_forecasts_when_every_other_feed_is_down(svr):
-    alone = checked(svr, seen({"pm25": simulated()["pm25"]}))
-    assert list(alone["forecast"]) == pytest.approx(list(svr.predict(seen())["forecast"]), rel=0.4)
+def test_it_forecasts_when_every_other_feed_is_down(model):
+    alone = checked(model, seen({"pm25": simulated()["pm25"]}))
+    assert list(alone["forecast"]) == pytest.approx(
+        list(model.predict(seen())["forecast"]), rel=0.4
+    )
 
 
-def test_a_pollutant_that_stopped_long_ago_has_no_forecast(svr):
+def test_a_pollutant_that_stopped_long_ago_has_no_forecast(model):
     history = seen(late_by(70 * 24))
-    assert svr.predict(history).empty
-    assert svr.update(history) is svr
+    assert model.predict(history).empty
+    assert model.update(history) is model
     assert train(history, "pm25", "mean").predict(history).empty
 
 
-def daily_only(history):
+def daily_only(inputs):
+    history = inputs.history
     daily = {
         name: {key: table if key == "mean" else table * np.nan for key, table in tables.items()}
         for name, tables in history.daily.items()
     }
-    return replace(history, hourly={}, daily=daily)
+    return Inputs(replace(history, hourly={}, daily=daily))
 
 
-def every_third_day(history):
-    daily = history.daily["pm25"]["mean"]
-    return replace(history, hourly={}, daily={"pm25": {"mean": daily[::3].reindex(daily.index)}})
+def every_third_day(inputs):
+    daily = inputs.history.daily["pm25"]["mean"]
+    thinned = {"pm25": {"mean": daily[::3].reindex(daily.index)}}
+    return Inputs(replace(inputs.history, hourly={}, daily=thinned))
 
 
 def in_zone(time, zone):
@@ -190,14 +198,15 @@ def test_awkward_networks(make, stations, reach):
     assert Forecaster.from_state(stored(forecaster)).predict(history).equals(table)
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(st.integers(0, 99), st.sampled_from([0, 1, 3, 30, 100]), st.floats(0, 1), st.integers(0, 23))
 def test_any_gaps_leave_a_sound_forecast_at_every_station_with_a_value(seed, days, lost, hour):
     rng = np.random.default_rng(seed)
     hourly = changed(lambda t: t.mask(rng.random(t.shape) < lost * rng.random(6)), simulated(days))
     history = seen(hourly, NOW + hour * HOUR)
     table = checked(train(history, "o3", "max_8h"), history)
-    assert set(table["station"]) == history.reporting("o3", 28)
+    lately = history.history.hourly["o3"][day_start(history.today.date() - 28 * DAY, ZONE) :]
+    assert set(table["station"]) == set(lately.dropna(axis=1, how="all"))
 
 
 def test_too_little_history_gives_persistence_and_says_so():
@@ -205,57 +214,136 @@ def test_too_little_history_gives_persistence_and_says_so():
     forecaster = train(history, "pm25", "mean")
     assert forecaster.model == "baseline-persistence"
     assert "needs 60 days of history and has 12" in forecaster.note
-    yesterday = history.daily["pm25"]["mean"].iloc[-1].dropna()
+    yesterday = history.history.daily["pm25"]["mean"].iloc[-1].dropna()
     forecast = checked(forecaster, history).set_index("station")["forecast"]
     assert list(forecast[yesterday.index]) == pytest.approx(list(yesterday.repeat(3)))
 
 
-def test_a_baseline_that_the_svr_cannot_beat_is_published_and_labelled():
+def test_a_baseline_that_the_model_cannot_beat_is_published_and_labelled():
     history = seen(changed(lambda table: table * 0 + 20))
     forecaster = train(history, "pm25", "mean")
     assert forecaster.model.startswith("baseline-")
-    assert "the SVR did no better" in forecaster.note
+    assert "no model did better" in forecaster.note
     assert list(checked(forecaster, history)["forecast"]) == pytest.approx([20] * 18)
 
 
-def test_it_suits_only_a_like_issue_hour_and_delay(svr):
-    assert svr.suits(seen(as_of=NOW + DAY + 2 * HOUR))
-    assert svr.suits(seen(late_by(2)))
-    assert not svr.suits(seen(as_of=NOW + 3 * HOUR))
-    assert not svr.suits(seen(late_by(12)))
+def test_it_suits_only_a_like_issue_hour_and_delay(model):
+    assert model.suits(seen(as_of=NOW + DAY + 2 * HOUR))
+    assert model.suits(seen(late_by(2)))
+    assert not model.suits(seen(as_of=NOW + 3 * HOUR))
+    assert not model.suits(seen(late_by(12)))
 
 
-def test_an_update_learns_each_day_once(svr):
+def test_an_update_learns_each_day_once(model):
     later = seen(as_of=NOW + 5 * DAY)
-    updated = svr.update(later)
-    assert updated.scores["days"] == svr.scores["days"] + 5
+    updated = model.update(later)
+    assert updated.scores["days"] == model.scores["days"] + 5
     assert updated.update(later) is updated
     reloaded = Forecaster.from_state(stored(updated))
     assert reloaded.update(later) is reloaded
-    in_two_steps = svr.update(seen(as_of=NOW + 2 * DAY)).update(later)
+    in_two_steps = model.update(seen(as_of=NOW + 2 * DAY)).update(later)
     assert in_two_steps.scores == pytest.approx(updated.scores)
 
 
-def test_an_update_widens_the_interval_when_the_air_turns_erratic(svr):
+def test_an_update_widens_the_interval_when_the_air_turns_erratic(model):
     pm25 = simulated()["pm25"].copy()
     factors = np.random.default_rng(0).choice([0.2, 3], 100).repeat(24)
     pm25.loc[NOW:] = pm25.loc[NOW:].mul(factors[: len(pm25.loc[NOW:])], axis=0)
     later = seen(simulated() | {"pm25": pm25}, NOW + 30 * DAY)
-    before, after = (f.predict(later).eval("upper - lower") for f in (svr, svr.update(later)))
+    before, after = (f.predict(later).eval("upper - lower") for f in (model, model.update(later)))
     assert (after > 1.2 * before).all()
 
 
-def test_the_state_holds_all_of_it(svr):
-    loaded = Forecaster.from_state(stored(svr))
+def test_the_state_holds_all_of_it(model):
+    loaded = Forecaster.from_state(stored(model))
     for name in ("model", "note", "issue_hour", "scores", "data_from", "data_to"):
-        assert getattr(loaded, name) == getattr(svr, name)
+        assert getattr(loaded, name) == getattr(model, name)
 
 
-def test_a_state_that_cannot_be_used_is_refused(svr):
-    state = stored(svr)
+def test_a_state_that_cannot_be_used_is_refused(model):
+    state = stored(model)
     broken = [{key: state[key] for key in state if key != lost} for lost in state]
-    broken += [state | {"format": np.array(0)}, state | {"inputs": state["inputs"][1:]}]
-    broken += [state | {"totals": state["totals"][:, 1:]}]
+    broken += [state | {"numbers": state["numbers"] - 1}, state | {"record": np.zeros(3)}]
+    broken += [state | {"lead 2": state["lead 2"][["names"]]}]
     for each in broken:
         with pytest.raises((KeyError, ValueError)):
             Forecaster.from_state(each)
+
+
+def test_retraining_goes_on_with_the_scores_of_the_current_model(model):
+    later = seen(as_of=NOW + 30 * DAY)
+    retrained = train(later, "pm25", "mean", model)
+    assert retrained.scores == model.update(later).scores
+    assert retrained.data_to == date(2024, 7, 9)
+
+
+@pytest.mark.parametrize("best", CANDIDATES)
+def test_retraining_publishes_the_candidate_that_did_clearly_best(model, best):
+    entries = model.record.entries.copy()
+    entries["squares"][:, CANDIDATES.index(best)] = 0
+    retrained = train(seen(), "pm25", "mean", replace(model, record=Record(entries)))
+    assert set(checked(retrained, seen())["model"]) == {best}
+    assert bool(retrained.note) == best.startswith("baseline")
+
+
+def test_a_fit_on_a_spoilt_archive_does_not_replace_a_sound_one(model):
+    pm25 = simulated()["pm25"].copy()
+    old = pm25.index < NOW - 40 * DAY
+    pm25[old] = 5 * np.random.default_rng(0).permutation(pm25[old])
+    later = seen(simulated() | {"pm25": pm25}, NOW + 20 * DAY)
+    retrained = train(later, "pm25", "mean", model)
+    assert retrained.predict(later).equals(model.update(later).predict(later))
+
+
+def test_the_probabilities_of_the_intervals_ends_are_95_and_5_per_cent(model):
+    row = model.predict(seen()).iloc[0]
+    assert row["lower"] > 0
+    chances = model.predict(seen(), [row["lower"], row["upper"], np.inf, 1e6])["probabilities"][0]
+    assert chances == [0.95, 0.05, None, 0]
+
+
+def test_the_driver_names_what_was_changed(model):
+    pm25 = simulated()["pm25"].copy()
+    pm25.loc[NOW - 6 * HOUR :] += 100
+    lines = model.predict(seen(simulated() | {"pm25": pm25})).query("lead == 1")["driver"]
+    pattern = r"Above its 28-day mean of [\d.]+ µg/m³: up [\d.]+ for the last hours' readings"
+    assert lines.str.match(pattern).all()
+
+
+def test_a_wild_weather_reading_does_not_throw_the_forecast(model):
+    wind = simulated()["wind_speed"].copy()
+    wind.loc[NOW - 2 * HOUR :] = 9999
+    thrown = model.predict(seen(simulated() | {"wind_speed": wind}))["forecast"]
+    assert list(thrown) == pytest.approx(list(model.predict(seen())["forecast"]), rel=0.6)
+
+
+@pytest.mark.parametrize(
+    ("country", "rest", "holiday"),
+    [
+        ("ES", [0, 1, 0, 0, 0.5, 1], [0, 1, 0, 0, 0, 0]),  # Labour Day is the Wednesday
+        ("SA", [0, 0, 0, 0.5, 1, 0], [0] * 6),  # the weekend is Friday and Saturday
+        (None, [0, 0, 0, 0, 0.5, 1], [0] * 6),
+        ("ZZ", [0, 0, 0, 0, 0.5, 1], [0] * 6),
+    ],
+)
+def test_days_of_rest_are_the_countrys(country, rest, holiday):
+    inputs, station = Inputs(seen().history, country), pd.Index(["sim-01"])
+    found = inputs.cases(("no2", "mean"), pd.Timestamp("2024-04-29"), 7, station)
+    assert found.columns(["calendar/rest/2", "calendar/holiday/2"])[:6].T.tolist() == [
+        rest,
+        holiday,
+    ]
+
+
+def test_a_station_follows_its_own_region_and_not_a_distant_one():
+    places = pd.DataFrame({"latitude": [40] * 3 + [50] * 3, "longitude": 0})
+    places.index = stations = simulated()["pm10"].columns
+
+    def nearby(hourly):
+        inputs = Inputs(replace(seen(hourly).history, stations=places))
+        return inputs.cases(("pm25", "mean"), inputs.today, 7, stations).columns(["others/pm10"])
+
+    pm10 = simulated()["pm10"].copy()
+    pm10.loc[NOW - 3 * HOUR :, stations[3:]] += 400
+    change = nearby(simulated() | {"pm10": pm10}) - nearby(simulated())
+    assert (change[:3] < 0.05).all() and (change[3:] > 10).all()

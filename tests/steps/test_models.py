@@ -1,15 +1,19 @@
+import json
 import shutil
+from dataclasses import replace
 
 import pytest
+from sklearn.metrics import root_mean_squared_error
 
-from airwatch.clock import DAY
+from airwatch.clock import DAY, Moment
 from airwatch.events import Event
+from airwatch.forecast import Forecaster
 from airwatch.new_workspace import create
-from airwatch.steps.models import issue_forecasts, refresh_models
+from airwatch.steps.models import Trainer, inputs_of, issue_forecasts, refresh_models
 from airwatch.steps.pull import pull
-from airwatch.store import events
+from airwatch.store import events, models
 from airwatch.workspace import Workspace
-from tests.support import NOON, configure, live_run, readings, rows, sql, store
+from tests.support import NOON, airwatch, configure, live_run, readings, rows, sql, store
 
 
 def run_models(workspace, as_of, **options):
@@ -90,3 +94,55 @@ def test_too_little_history_says_so_and_publishes_a_labelled_baseline(workspace)
     run = run_models(workspace, NOON)
     assert sql(workspace, "SELECT count(*) FROM forecasts WHERE model LIKE 'baseline%'") == [(3,)]
     assert any("baseline" in line for line in run.lines["Models"])
+
+
+def test_each_forecast_has_its_probabilities_its_driver_and_later_its_truth(trained):
+    row = rows(trained, "FROM forecasts WHERE parameter = 'pm25' AND lead = 1 ORDER BY station")[0]
+    level = live_run(trained, NOON).alert_level
+    assert row["threshold"] == pytest.approx({3: 35.5, 4: 55.5}[level])  # the US table
+    assert row["probability"] == row["probabilities"][level - 1]
+    assert row["probabilities"] == sorted(row["probabilities"], reverse=True)
+    assert "28-day mean" in row["driver"]
+    query = f"""SELECT mean FROM daily
+        WHERE (station, parameter, day) = ('{row["station"]}', 'pm25', '{row["day"]}'::DATE)"""
+    assert [(row["observed"],)] == sql(trained, query)
+    unrated = "SELECT DISTINCT probability, probabilities FROM forecasts WHERE parameter = 'o3'"
+    assert sql(trained, f"{unrated} AND statistic = 'mean'") == [(None, None)]
+
+
+def test_a_pinned_model_goes_back_to_its_training_and_stays_there(trained):
+    name = "forecast pm25 mean"
+
+    def command(*arguments, **options):
+        return airwatch("-w", trained.root, "models", *arguments, **options)
+
+    with trained.database.write() as con:
+        first = models.current(con, Moment(NOON))[name]
+        for n in range(1, 8):
+            later = replace(first, trained=NOON + DAY, state=b"a later training")
+            models.save(con, later, Moment(NOON + n * DAY))
+    command(name, "--pin", 1)
+    run = live_run(trained, NOON + 35 * DAY)
+    trainer, inputs = Trainer(run, force=True), inputs_of(run, run.recent)
+    trainer.refresh(name, ["pm25"], inputs, pytest.fail, Forecaster.from_state)
+    listed = json.loads(command(name, "-o", "json").stdout)
+    assert [row["action"] for row in listed[-2:]] == ["pinned", "updated"]
+    assert (latest(trained)["trained"], listed[-1]["pinned"]) == (NOON, True)
+    command(name, "--unpin")
+    assert not latest(trained)["pinned"]
+    assert "is not kept" in command(name, "--pin", 99, status=1).stderr
+    assert "No live model" in command("other", "--pin", 1, status=1).stderr
+
+
+def test_issued_forecasts_are_scored_once_the_truth_is_in(trained):
+    done = airwatch("-w", trained.root, "models", "forecast no2 mean", "--issued", "-o", "json")
+    pairs = sql(
+        trained,
+        """SELECT forecast, mean FROM store.forecasts JOIN daily USING (station, parameter, day)
+        WHERE parameter = 'no2' AND statistic = 'mean' AND lead = 2""",
+    )
+    second = json.loads(done.stdout)[1]
+    assert (second["lead"], second["rows"]) == (2, 3)
+    assert second["rmse"] == pytest.approx(
+        root_mean_squared_error(*zip(*pairs, strict=True)), abs=0.05
+    )

@@ -1,0 +1,127 @@
+"""The forecasts' accuracy on the test years, and their speed beside scikit-learn and statsforecast.
+
+python -m benchmarks.forecasts accuracy [beijing | mexico]
+python -m benchmarks.forecasts svr
+python -m benchmarks.forecasts arima PYTHON    (of an environment that has statsforecast)
+"""
+
+import subprocess
+import sys
+import time
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import root_mean_squared_error
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVR
+from threadpoolctl import threadpool_limits
+
+from airwatch.clock import DAY, day_start
+from airwatch.forecast import Inputs, PooledSVR
+from airwatch.forecast.view import root
+from airwatch.history import History
+from airwatch.steps.backtest import backtest
+from airwatch.store import history
+from airwatch.workspace import Workspace
+from benchmarks.common import real_workspace
+
+PERIODS = {
+    "beijing": (date(2016, 3, 1), date(2017, 2, 28)),
+    "mexico": (date(2010, 1, 1), date(2010, 12, 31)),
+}
+TARGETS = {
+    "beijing": [("pm25", "mean"), ("no2", "mean"), ("o3", "max_8h")],
+    "mexico": [("o3", "max_8h"), ("no2", "mean"), ("pm10", "mean")],
+}
+SHOWN = ["lead", "persistence_rmse", "rmse_over_persistence", "rmse_over_climatology", "coverage"]
+SHOWN += ["coverage_top_tenth", "csi", "mqi_f"]
+ROWS = 20_000
+ARIMA_SAMPLE = 6  # of the fits, one for each station and training
+ARIMA = """
+import sys, time, numpy as np
+from statsforecast.models import AutoARIMA
+series = list(np.load(sys.argv[1]).values())
+AutoARIMA().fit(series[0][:60])
+start = time.process_time()
+for values in series:
+    AutoARIMA().fit(values).predict(3)
+print(time.process_time() - start)
+"""
+
+
+def accuracy(workspace: Workspace, city: str) -> None:
+    for target in TARGETS[city]:
+        threshold = 75 if target[0] == "pm25" else None
+        done = backtest(workspace, target, *PERIODS[city], hour=0, threshold=threshold)
+        print(
+            city, *target, done.forecasts["model"].value_counts(normalize=True).round(2).to_dict()
+        )
+        print(done.scores.filter(SHOWN).round(3).to_string(index=False), flush=True)
+
+
+def svr(workspace: Workspace) -> None:
+    """Both learn lead 1 of Beijing's PM2.5 and PM10 means, and are scored on the later rows."""
+    inputs = Inputs(load(workspace, PERIODS["beijing"][0]))
+    stations, first = inputs.history.stations.index, inputs.history.daily["pm25"]["mean"].index[0]
+    tables = []
+    for parameter in ("pm25", "pm10"):
+        cases = inputs.cases((parameter, "mean"), first, 0, stations)
+        names = [name for name in cases.names if name.count("/") == 1 and "others" not in name]
+        target = (root(cases.observed[:, 0]) - root(cases.level)) / cases.scale
+        tables.append(pd.DataFrame(cases.columns(names), cases.day).assign(target=target))
+    table = pd.concat(tables).dropna(subset="target").sort_index(kind="stable")
+    y = table.pop("target").to_numpy()
+    y = y / y[:ROWS].std()
+    X = np.nan_to_num(StandardScaler().fit(table[:ROWS].to_numpy()).transform(table.to_numpy()))
+
+    def timed(model: SVR | PooledSVR) -> tuple[float, float]:
+        start = time.process_time()
+        forecast = model.fit(X[:ROWS], y[:ROWS]).predict(X[ROWS:])
+        return time.process_time() - start, root_mean_squared_error(y[ROWS:], forecast)
+
+    print(f"{ROWS} rows by {X.shape[1]} inputs, scored on {len(y) - ROWS}")
+    for C in (0.5, 0.05):
+        theirs = timed(SVR(C=C, epsilon=0.2, gamma=0.5 / X.shape[1]))
+        ours = timed(PooledSVR(C=C, epsilon=0.2, gamma=0.5, max_rows=ROWS))
+        print(
+            f"C {C}: SVR {theirs[0]:.2f} s, PooledSVR {ours[0]:.2f} s: "
+            f"{theirs[0] / ours[0]:.0f} times as fast, RMSE {ours[1] / theirs[1]:.3f} of SVR's"
+        )
+
+
+def arima(workspace: Workspace, python: str) -> None:
+    first, last = PERIODS["beijing"]
+    start = time.process_time()
+    trainings = backtest(workspace, ("pm25", "mean"), first, last, hour=0).trainings
+    ours = time.process_time() - start
+
+    daily = load(workspace, last).daily["pm25"]["mean"].interpolate(limit_direction="both")
+    ends = pd.date_range(first, last, periods=ARIMA_SAMPLE).normalize()
+    columns = np.linspace(0, daily.shape[1] - 1, ARIMA_SAMPLE, dtype=int)
+    series = [daily.iloc[:, n][: end - DAY][-1095:] for n, end in zip(columns, ends, strict=True)]
+    np.savez(file := workspace.root / "series.npz", *series)
+    done = subprocess.run([python, "-c", ARIMA, file], capture_output=True, text=True, check=True)
+    fits, each = trainings * daily.shape[1], float(done.stdout) / ARIMA_SAMPLE
+    print(f"airwatch: {ours:.1f} s, with {trainings} trainings")
+    print(f"AutoARIMA: {each:.2f} s a fit on a sample of {ARIMA_SAMPLE}, so {each * fits:.1f} s")
+
+
+def load(workspace: Workspace, until: date) -> History:
+    with workspace.database.read() as con:
+        return history.load(con, day_start(until, workspace.config.timezone), 1500)
+
+
+def main(what: str = "accuracy", *arguments: str) -> None:
+    with TemporaryDirectory() as folder, threadpool_limits(1):
+        if what == "accuracy":
+            for city in arguments or PERIODS:
+                accuracy(real_workspace(city, Path(folder, city)), city)
+        else:
+            {"svr": svr, "arima": arima}[what](real_workspace("beijing", Path(folder)), *arguments)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
