@@ -1,9 +1,14 @@
 import json
+import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
+from airwatch.cli import app
 from tests.support import airwatch, configure, readings, sql, store
 
 
@@ -79,3 +84,27 @@ def test_sql_prints_three_forms_and_cannot_write(workspace):
     assert "\x1b" not in airwatch(*ask).stdout
     assert "read-only" in airwatch(*ask[:3], "DELETE FROM store.measurements", status=1).stderr
     assert "nope" in airwatch(*ask[:3], "FROM nope", status=1).stderr
+
+
+def commands(group, path=()):
+    for name, command in group.commands.items():
+        if not hasattr(command, "commands") or command.invoke_without_command:
+            yield " ".join([*path, name]), command
+        if hasattr(command, "commands"):
+            yield from commands(command, (*path, name))
+
+
+def test_every_commands_help_has_an_example_of_it():
+    lacking = [
+        name
+        for name, command in commands(get_command(app))
+        if not re.search(rf"Example.*airwatch .*{name}", command.help, re.DOTALL)
+    ]
+    assert lacking == []
+
+
+def test_the_shell_completes_commands():
+    asked = {"_AIRWATCH_COMPLETE": "complete_bash", "COMP_WORDS": "airwatch rep", "COMP_CWORD": "1"}
+    program = Path(sys.executable).with_name("airwatch")
+    done = subprocess.run([program], env=os.environ | asked, capture_output=True, text=True)
+    assert done.stdout.split() == ["replay", "report"]

@@ -51,6 +51,11 @@ class Setting:
     def name(self, station: str) -> str:
         return self.names.get(station, station)
 
+    def detail(self, event: Event) -> str:
+        """Return an event's sentence, with its station called by name."""
+        station = event.station or ""
+        return event.detail.replace(f" at {station} ", f" at {self.name(station)} ", 1)
+
     def subject(self, text: str) -> str:
         return " ".join(f"{'[Simulated] ' * self.simulated}{self.network}: {text}".split())
 

@@ -85,7 +85,8 @@ class Frame:
         if not np.isfinite(surface.values).any():
             return None
         low, high = float(np.nanmin(surface.values)), float(np.nanmax(surface.values))
-        low = max(0.0, min(low, 0.5 * high))  # an even field should look even
+        middle = (low + high) / 2  # an even field should look even
+        low, high = max(0.0, min(low, 0.5 * middle)), max(high, 1.5 * middle)
         x, y = self.place(surface.latitudes, surface.longitudes)
         # Rows are evenly spaced in latitude, and pixels in Mercator.
         rows = np.abs(y - np.linspace(y[-1], y[0], len(y))[:, None]).argmin(axis=1)

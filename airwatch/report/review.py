@@ -8,19 +8,19 @@ import pandas as pd
 from airwatch.averages import local_days
 from airwatch.clock import DAY
 from airwatch.events import KINDS
-from airwatch.parameters import STATISTICS, label
+from airwatch.parameters import POLLUTANTS, STATISTICS, label
 from airwatch.report import figures
 from airwatch.report.charts import ORANGE
-from airwatch.report.snapshot import Snapshot
+from airwatch.report.snapshot import RECENT_DAYS, Snapshot
 
 WORST_SHOWN = 30  # stations, in the chart of capture
 
 
 def skill_page(site: Snapshot) -> dict[str, Any]:
     scores, charts = [], {}
-    for (parameter, statistic, lead), days in site.verified.groupby(
-        ["parameter", "statistic", "lead"]
-    ):
+    groups = site.verified.groupby(["parameter", "statistic", "lead"])
+    in_order = sorted(groups, key=lambda group: POLLUTANTS.index(group[0][0]))
+    for (parameter, statistic, lead), days in in_order:
         count = days["rows"].sum()
         rmse, persistence = np.sqrt(
             days[["squared", "persistence"]].mul(days["rows"], axis=0).sum() / count
@@ -47,7 +47,7 @@ def quality_page(site: Snapshot) -> dict[str, Any]:
         history.hourly[name].notna().groupby(days).mean().loc[: history.today - DAY]
         for name in history.pollutants
         if name in history.hourly
-    ] or [history.daily[name]["mean"].iloc[-30:].notna() for name in history.pollutants]
+    ] or [history.daily[name]["mean"].iloc[-RECENT_DAYS:].notna() for name in history.pollutants]
     chart = None
     if shares:
         capture = 100 * pd.concat(shares).groupby(level=0).mean().astype(float).T
@@ -90,13 +90,18 @@ def patterns_page(site: Snapshot) -> dict[str, Any]:
 
 def timeline_page(site: Snapshot) -> dict[str, Any]:
     setting, traces = site.setting, []
+    first = setting.as_of - RECENT_DAYS * DAY
     for kind in KINDS:
         x: list[str | None] = []
         y: list[str | None] = []
         for event in site.events:
             if event.kind == kind and not event.retracted:
                 row = f"{kind.title()}: {label(event.parameter) if event.parameter else 'all'}"
-                x += [setting.time(event.started), setting.time(event.ended or setting.as_of), None]
+                x += [
+                    setting.time(max(event.started, first)),
+                    setting.time(event.ended or setting.as_of),
+                    None,
+                ]
                 y += [row, row, None]
         if x:
             traces.append(

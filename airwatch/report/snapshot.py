@@ -11,6 +11,7 @@ from airwatch.events import OF_THE_AIR, Event
 from airwatch.history import History
 from airwatch.patterns import Regimes
 
+RECENT_DAYS = 30  # of hours, events and alerts
 Rows = Sequence[Mapping[str, Any]]
 
 

@@ -13,11 +13,10 @@ from airwatch.events import Event
 from airwatch.parameters import PARAMETERS, label
 from airwatch.report import figures
 from airwatch.report.charts import BLUE, GREY, Figure, forecast_trace, rounded
-from airwatch.report.snapshot import Snapshot
+from airwatch.report.snapshot import RECENT_DAYS, Snapshot
 from airwatch.report.tables import write_csv
 from airwatch.report.today import StationNow
 
-CAPTURE_DAYS = 30
 SHADES = {"fault": "rgba(107,114,128,0.25)", "hotspot": "rgba(213,94,0,0.2)"}
 
 
@@ -51,7 +50,7 @@ def station_pages(
             axis, shown = ("hours", hours[name]) if name in hours else ("days", values)
             marked = [e for e in events[station.id] if e.parameter == name]
             series[name] = _series(site, name, axis, shown, ahead[station.id, name], marked)
-            recent = shown[-CAPTURE_DAYS * (24 if axis == "hours" else 1) :]
+            recent = shown[-RECENT_DAYS * (24 if axis == "hours" else 1) :]
             capture[name] = 100 * np.isfinite(recent).mean()
 
         leading = (station.rating and station.rating.pollutant) or next(iter(by_day), None)
@@ -126,6 +125,7 @@ def _series(
             "label": {
                 "text": figures.texts([name])[0],
                 "textposition": "start",
+                "yanchor": "top",
                 "font": {"size": 10},
             }
         }

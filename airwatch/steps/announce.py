@@ -38,10 +38,12 @@ def announce(run: Run) -> None:
             heard = [e for e in heard if e.told or not is_expected(decided, e, moment.as_of)]
             desk.inform(con, subscriber, heard, issue)
 
+    detail = desk.setting.detail
     current = [e for e in known if not e.retracted and e.kind in KINDS]
-    shown = [f"{event.kind}: {event.detail}" for event in current if not event.ended]
+    current.sort(key=lambda event: KINDS.index(event.kind))
+    shown = [f"{event.kind}: {detail(event)}" for event in current if not event.ended]
     lately = (event for event in current if event.ended and rules.is_news(event, desk.setting))
-    shown += [f"{event.kind}, now over: {event.detail}" for event in lately]
+    shown += [f"{event.kind}, now over: {detail(event)}" for event in lately]
     run.say("Events", *(some(shown, 12, "\n").splitlines() or ["None under way"]))
     run.say("Alerts", *(desk.posted or ["Nothing new"]))
 

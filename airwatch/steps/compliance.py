@@ -154,7 +154,6 @@ class Compliance:
             timezone=self.config.timezone,
             as_of=self.question.known or datetime.now(UTC),
             time=self._time,
-            index=self.standard,  # whose title the footer names
         )
         write_page(
             path,

@@ -10,7 +10,7 @@ from airwatch.events import KINDS
 from airwatch.patterns import Regimes
 from airwatch.report.pages import evidence_page
 from airwatch.report.site import build_site
-from airwatch.report.snapshot import ForOperators, Snapshot
+from airwatch.report.snapshot import RECENT_DAYS, ForOperators, Snapshot
 from airwatch.standards.standard import AVERAGINGS, load_standard, parameter_of
 from airwatch.steps.run import Run, log
 from airwatch.store import (
@@ -29,7 +29,6 @@ from airwatch.store.models import Version
 from airwatch.units import conversion
 from airwatch.workspace import Workspace
 
-RECENT_DAYS = 30
 PUBLIC = "public"
 
 
@@ -72,7 +71,8 @@ def _snapshot(run: Run, outcome: tuple[str, str] | None) -> Snapshot:
         )
     with run.database.read() as con:
         known = events.load(con, moment, since, list(KINDS))
-        known.sort(key=lambda event: (event.ended is not None, -event.started.timestamp()))
+        known.sort(key=lambda event: event.started, reverse=True)
+        known.sort(key=lambda event: len(KINDS) if event.ended else KINDS.index(event.kind))
         versions = models.current(con, moment)
         standing = runs.standing_problems(con, moment, but=run.flow)
         pages = {event.id: evidence_page(event) for event in known if event.kind == "drift"}

@@ -1,9 +1,10 @@
 """The site, in a real browser with no network."""
 
 import os
+import re
 import shutil
 from datetime import UTC, datetime
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote, urljoin, urlsplit
 
 import pandas as pd
 import pytest
@@ -76,9 +77,8 @@ def visit(page, file):
     page.wait_for_function(
         "[...document.querySelectorAll('.chart')].every(c => c.querySelector('.main-svg'))"
     )
-    for link in page.evaluate(
-        "[...document.querySelectorAll('a')].map(a => new URL(a.getAttribute('href'), location).href)"
-    ):
+    links = "[...document.querySelectorAll('a')].map(a => a.getAttribute('href'))"
+    for link in (urljoin(page.url, href) for href in page.evaluate(links)):
         assert os.access(unquote(urlsplit(link).path), os.R_OK), link
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
     assert page.evaluate("window.broken") is None
@@ -113,7 +113,10 @@ def test_a_page_left_for_days_says_so(page, city):
 
 def test_streets_are_asked_for_only_online(browser, city):
     context, asked = browser.new_context(), []
-    context.route("https://**", lambda route: (asked.append(route.request.url), route.abort()))
+    context.add_init_script("Object.defineProperty(navigator, 'onLine', { value: true })")
+    context.route(
+        re.compile("^http"), lambda route: (asked.append(route.request.url), route.abort())
+    )
     page = context.new_page()
     page.goto((city.reports / "index.html").as_uri())
     page.wait_for_function("!document.querySelector('.tiles image')")
