@@ -1,21 +1,20 @@
-"""Studies of a workspace's history."""
+"""`airwatch analyze`: forecasting methods."""
 
-import sys
-from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
 
 from airwatch.cli.app import From, Output, To, open_workspace
-from airwatch.cli.forecasts import pollutant, show_frame
-from airwatch.cli.output import printable, progress
-from airwatch.clock import DAY, Moment, floor_hour, local_day, parse_period
-from airwatch.errors import AirwatchError
+from airwatch.cli.forecasts import pollutant
+from airwatch.cli.studies import analyze, load_period, present
+from airwatch.clock import DAY, local_day, parse_period
 
-analyze = typer.Typer(no_args_is_help=True, help="Study the network's history.")
+__all__ = ["analyze"]
+
+YEAR = 365
 
 
-@analyze.command()
+@analyze.command(rich_help_panel="Forecasts")
 def kernels(
     context: typer.Context,
     parameter: Annotated[
@@ -30,24 +29,14 @@ def kernels(
 
     Example: airwatch analyze kernels --from 2009-01-01 --to 2009-12-31
     """
+    import pandas as pd
+
+    from airwatch.forecast.kernels import LAGS, MOST_DAYS
+    from airwatch.studies.kernels import study
+
     parameters = [pollutant(name) for name in parameter or ()]
     workspace = open_workspace(context)
-    zone, now = workspace.config.timezone, datetime.now(UTC)
-    start, end = parse_period(first, last, zone)
-    with progress():
-        import pandas as pd
-
-        from airwatch.steps.kernels import study
-        from airwatch.steps.run import Run
-        from airwatch.store import history
-
-        with workspace.database.read() as con:
-            newest = history.newest(con, min(end or now, now))
-        if newest is None or (start and start >= newest):
-            raise AirwatchError("There are no readings then. `airwatch stations` shows the days.")
-        end = floor_hour(newest, zone)
-        since = local_day(start or end - 365 * DAY, zone)
-        run = Run("analyze", workspace, Moment(end))
-        table, page = study(run, pd.Timestamp(since), parameters, station)
-    show_frame(table, output)
-    print(printable(f"Page: {page}"), file=sys.stderr)
+    history = load_period(workspace, first, last, YEAR, before=MOST_DAYS + LAGS, hourly=False)
+    start = parse_period(first, last, history.timezone)[0] or history.as_of - YEAR * DAY
+    since = pd.Timestamp(local_day(start, history.timezone))
+    present(study(history, since, parameters, station), output, workspace)

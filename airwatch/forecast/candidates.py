@@ -76,7 +76,8 @@ class Lead:
         rests = np.array([part.predict(scaled) for part in (self.bumps, self.trees, self.network)])
         departures = self.plane.predict(scaled) + np.vstack([SHARES @ rests, rests])
         # The mean of a square is the square of the mean plus the variance.
-        return np.maximum(root(level) + scale * departures, 0) ** 2 + scale**2 * self.variance
+        roots = np.maximum(root(level) + scale * departures, 0)
+        return np.asarray(roots**2 + scale**2 * self.variance)
 
 
 def fit(cases: Cases, usable: list[str]) -> list[Lead]:

@@ -58,7 +58,7 @@ class Cases:
     @property
     def days(self) -> NDArray[np.datetime64]:
         """Cases by leads: the day that is forecast."""
-        return self.day[:, None] + (np.array(LEADS) - 1).astype("timedelta64[D]")
+        return np.asarray(self.day[:, None] + (np.array(LEADS) - 1).astype("timedelta64[D]"))
 
     def columns(self, names: list[str]) -> Array:
         """Return the named inputs. One that the network has lost is NaN."""

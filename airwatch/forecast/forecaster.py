@@ -75,7 +75,7 @@ class Forecaster:
         forecast = candidates.forecast(self.leads, now)[CANDIDATES.index(self.model)]
         outcomes = self.record.outcomes(self.model, forecast, now.level).round(DECIMALS)
         chances = np.full((forecast.size, len(thresholds)), None)
-        for column in np.flatnonzero(np.isfinite(thresholds)):
+        for column in np.flatnonzero(np.isfinite(thresholds)).tolist():
             chances[:, column] = chance_of(outcomes, thresholds[column]).ravel().round(3)
         return pd.DataFrame(
             {
@@ -104,8 +104,7 @@ class Forecaster:
 
     def update(self, inputs: Inputs) -> "Forecaster":
         """Verify the days completed since it last learnt, which renews its scores and interval."""
-        unseen = self._unseen(inputs, *self.record.entries["day"][-1:])
-        unseen = unseen[~np.isin(unseen.days, self.record.entries["day"]).all(axis=1)]
+        unseen = self.unseen(inputs, *self.record.entries["day"][-1:])
         if not len(unseen):
             return self
         record = self.record.extended(unseen, candidates.forecast(self.leads, unseen), self.reach)
@@ -136,7 +135,7 @@ class Forecaster:
     def _target(self) -> tuple[str, str]:
         return self.parameter, self.statistic
 
-    def _unseen(self, inputs: Inputs, *known: np.datetime64) -> Cases:
+    def unseen(self, inputs: Inputs, *known: np.datetime64) -> Cases:
         """Return the recent cases that it was not trained on, and that follow a `known` day."""
         oldest = inputs.today - (RECENT_DAYS - LEVEL_DAYS + 1) * DAY
         first = max(map(pd.Timestamp, [oldest, self.data_to or oldest, *known])) + DAY
@@ -177,7 +176,9 @@ def train(
     split = days[-held_out] if held_out else today
     early = past.between(first, last_whole_day(split, reach))
     late = past[past.day >= split.to_datetime64()]
-    window = (days[0].date(), days[-1].date()) if len(days) else (None, None)
+    window: tuple[date | None, date | None] = None, None
+    if len(days):
+        window = days[0].date(), days[-1].date()
     hour = feed.issue_hour(history)
 
     def forecaster(model: str, leads: list[Lead], record: Record, reason: str) -> Forecaster:
@@ -215,7 +216,7 @@ def _can_go_on(current: Forecaster, inputs: Inputs, leads: list[Lead]) -> bool:
 
 def _is_broken(leads: list[Lead], current: Forecaster, inputs: Inputs) -> bool:
     """Return whether a new fit is worse than the old one, even on days that only it has seen."""
-    unseen = current._unseen(inputs)
+    unseen = current.unseen(inputs)
     if len(np.unique(unseen.day)) < WEEK.days:
         return False
     new, old = (candidates.forecast(fit, unseen)[0] for fit in (leads, current.leads))

@@ -75,7 +75,8 @@ class PooledSVR(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """A Gaussian SVR round a ridge regression, whose slopes also say how much each input counts.
 
     The plane carries a forecast beyond the range of the training rows, where a Gaussian kernel
-    alone would fall back to the mean. A missing input counts as its mean.
+    alone would fall back to the mean. A missing input counts as its mean. An input with no linear
+    effect counts for little in the kernel too, which suits many weak inputs, not pure interactions.
 
     Parameters
     ----------

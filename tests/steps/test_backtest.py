@@ -127,4 +127,4 @@ def test_the_kernels_are_compared_in_a_table_and_on_a_page(town):
     done = airwatch("-w", town.root, "analyze", "kernels", "--from", "2024-04-01", "-o", "json")
     months = [row["month"] for row in json.loads(done.stdout) if row["kernel"] == "spline"]
     assert months == ["2024-04", "2024-05", "all"]
-    assert "<td>polynomial</td>" in (town.reports / "kernels.html").read_text()
+    assert ">polynomial<" in (town.reports / "analyze-kernels.html").read_text()
