@@ -35,7 +35,7 @@ def find_faults(recent: History, past: History, known: Iterable[Event] = ()) -> 
         for parameter, series in departures(abrupt, sound).items()
         for event in _steps(series, parameter, sound, known)
     ]
-    review = Review("fault", _merged(sudden + steps))
+    review = Review("fault", _merged(sudden) + steps)
     for parameter in recent.pollutants:
         review.checked.update((station, parameter) for station in recent.reporting(parameter))
     return review
@@ -141,9 +141,9 @@ def _is_new_normal(event: Event) -> bool:
 
 
 def _merged(faults: list[Event]) -> list[Event]:
-    """Join a series' faults that overlap. An open step speaks for them, or else the first found."""
+    """Join a series' faults that overlap. The first found speaks for them."""
     merged: dict[object, list[Event]] = {}
-    for fault in sorted(faults, key=lambda fault: fault.cause != "step"):
+    for fault in faults:
         spells = merged.setdefault(fault.subject, [])
         for n, other in enumerate(spells):
             if other.overlaps(fault):

@@ -10,7 +10,7 @@ from airwatch.forecast import RECENT_DAYS
 from airwatch.history import History
 from airwatch.quality.departures import HISTORY_DAYS
 from airwatch.quality.drift import DriftReview, find_drift
-from airwatch.quality.faults import find_faults, mark_unconfirmed, without_faults
+from airwatch.quality.faults import find_faults, is_gradual, mark_unconfirmed, without_faults
 from airwatch.quality.silence import find_silence
 from airwatch.report.pages import evidence_page
 from airwatch.spatial.episodes import find_episodes
@@ -124,7 +124,13 @@ def _record(run: Run, reviews: list[Review]) -> list[Event]:
         recorded = events.load(con, run.moment, since - REVISABLE)
         for review in reviews:
             current = [event for event in review.found if _is_current(event, history)]
-            changed = reconcile(recorded, replace(review, found=current), as_of, since)
+            changed = []
+            # An instrument whose gain is off can stick as well, and that is a fault of its own.
+            for gradual in (False, True):
+                old, new = (
+                    [e for e in some if is_gradual(e) == gradual] for some in (recorded, current)
+                )
+                changed += reconcile(old, replace(review, found=new), as_of, since)
             saved += changed
             if review.kind == "fault" and not run.moment.rehearsal:
                 for fault in changed:

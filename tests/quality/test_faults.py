@@ -94,3 +94,11 @@ def test_one_pollutant_that_stops_everywhere_is_one_silence():
     history.hourly["pm25"].iloc[-40:] = np.nan
     lasting = [e.subject for e in find_silence(history, history.as_of, 24, 36).found if not e.ended]
     assert lasting == [(None, "pm25")]
+
+
+def test_an_instrument_that_sticks_during_a_step_is_a_fault_of_its_own():
+    history = simulated(days=200)
+    history.daily["no2"]["mean"].iloc[-10:, 3] *= 1.6
+    known = find_faults(history.earlier(history.as_of - 3 * DAY, 200)).found
+    history.hourly["no2"].iloc[-14:, 3] = 33.3
+    assert [fault.cause for fault in find_faults(history, known).found] == ["stuck", "step"]
