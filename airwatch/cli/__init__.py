@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from airwatch.cli import alerts, data, decide, forecasts, queries, runs, sensors, standards, start
 from airwatch.cli import patterns as patterns
+from airwatch.cli import spatial as spatial
 from airwatch.cli.analyze import analyze
 from airwatch.cli.app import app
 from airwatch.cli.output import printable

@@ -1,6 +1,6 @@
 """Regional episodes: bad air that a station's neighbours confirm."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -35,10 +35,12 @@ def averaging(hours: int) -> str:
     return "hourly mean" if hours == 1 else f"{hours}-hour mean"
 
 
-def find_episodes(history: History, index: Index, level: int) -> Review:
+def find_episodes(
+    history: History, index: Index, level: int, pollutants: Sequence[str] = ()
+) -> Review:
     """Find the spells in which most stations of some neighbourhood reach an index level."""
     review = Review("episode")
-    for parameter in history.pollutants:
+    for parameter in pollutants or history.pollutants:
         if parameter not in index.pollutants:
             continue
         levels = current_levels(history, parameter, index.episode_hours(parameter))

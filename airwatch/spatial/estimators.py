@@ -36,7 +36,7 @@ class Interpolator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     ----------
     reach_km_
         A point farther than this from every reporting station gets NaN. Unless `reach_km` sets
-        it, it is 1.5 times the gap that nine stations in ten have a neighbour within.
+        it, it is twice the gap that nine stations in ten have a neighbour within.
     left_out_
         Places by times: each value as estimated from the other stations.
     """
@@ -53,7 +53,7 @@ class Interpolator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         km = between(places, places)
         gaps = np.where(km > 0.1, km, np.inf).min(axis=1)
         usual = np.quantile(gaps, 0.9, method="lower") if np.isfinite(gaps).all() else 0
-        self.reach_km_ = self.reach_km or float(np.clip(1.5 * usual, *REACH_KM))
+        self.reach_km_ = self.reach_km or float(np.clip(2 * usual, *REACH_KM))
         judged = self.present_ & (self.present_.sum(axis=0) > 1)
         self.left_out_ = np.where(judged, self._fit(km), np.nan)
         return self

@@ -1,6 +1,6 @@
 """Local hotspots: stations far above what their neighbours and their own history predict."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -25,10 +25,10 @@ CARRIED = 0.5  # the share of an excess that the next hours usually inherit
 Spell = tuple[int, int, int]  # a column, its first row, and the row after its last
 
 
-def find_hotspots(history: History, index: Index) -> Review:
+def find_hotspots(history: History, index: Index, pollutants: Sequence[str] = ()) -> Review:
     """Find hotspots hour by hour, and day by day at stations that report only days."""
     review = Review("hotspot")
-    for parameter in history.pollutants:
+    for parameter in pollutants or history.pollutants:
         daily = history.daily[parameter]["mean"]
         hourly = history.hourly.get(parameter, pd.DataFrame())
         for table, judged in (
