@@ -167,7 +167,8 @@ def names() -> None:
             model, kept = Regimes.train(steps[0]), []
             for known in steps[1:]:
                 old, model = model, Regimes.train(known, model if inherit else None)
-                kept.append((old.label(known)["regime"] == model.label(known)["regime"]).mean())
+                both = old.label(known).merge(model.label(known), on=["station", "day"])
+                kept.append((both["regime_x"] == both["regime_y"]).mean())
             print(f"  {city}, {'inherited' if inherit else 'afresh'}: {np.mean(kept):.0%}")
 
 

@@ -15,7 +15,7 @@ from sklearn.linear_model import PoissonRegressor
 from sklearn.preprocessing import SplineTransformer
 
 from airwatch.errors import TooLittleHistory
-from airwatch.patterns.arrays import Array, Labels, sample
+from airwatch.patterns.arrays import Array, Labels, means, sample
 from airwatch.patterns.trends import seasons, years
 
 PENALTY = 0.1  # in days: enough to settle terms that the data leave open
@@ -169,14 +169,15 @@ def pooled(table: pd.DataFrame, baseline: Array | slice = slice(None)) -> pd.Ser
 
     Each station's level is its ratio to the others, on the rows of the `baseline` that it has.
     """
-    base, present = table[baseline], table.notna().astype(float)
-    level = pd.Series(1.0, table.columns)
+    present, values = table.notna().to_numpy(float), np.nan_to_num(table.to_numpy(float))
+    seen, base = present[baseline], values[baseline]
+    level = np.ones(table.shape[1])
     for _ in range(10):
-        common = base.sum(axis=1) / (present[baseline] @ level.fillna(0))
-        level = base.sum() / (present[baseline].T @ common.where(np.isfinite(common), 0))
-        level = level.where(level > 0)
-    total = table.loc[:, level.notna()].sum(axis=1, min_count=1)
-    return total / (present @ level.fillna(0)) * level.mean()
+        common = means(base.sum(axis=1), seen @ level, np.zeros(len(base)))
+        level = means(base.sum(axis=0), common @ seen, np.zeros(len(level))).clip(0)
+    usual = level.sum() / max(np.count_nonzero(level), 1)
+    common = means(values @ (level > 0), present @ level, np.full(len(table), np.nan))
+    return pd.Series(common * usual, table.index)
 
 
 def _fit(design: Array, values: Array) -> PoissonRegressor:

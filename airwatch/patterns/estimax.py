@@ -61,8 +61,8 @@ def estimax(values: Array, week: Labels, repeats: int = 10) -> Estimate:
 
     weight, mean, variance = fits[assessment.chosen].transpose(1, 0, 2)
     modes = pd.DataFrame({"mode": range(1, assessment.chosen + 1)})
-    spread = np.exp(np.sqrt(variance) * scaler.scale_)
-    centre = scaler.inverse_transform(mean)
+    centre, above = scaler.inverse_transform([mean, mean + np.sqrt(variance)])
+    spread = above / np.where(centre > 0, centre, np.nan)
     for name, runs in {"weight": weight, "centre": centre, "spread": spread}.items():
         modes[name], modes[f"{name}_sd"] = runs.mean(axis=0), runs.std(axis=0, ddof=1)
 

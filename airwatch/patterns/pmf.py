@@ -79,7 +79,9 @@ def apportion(
         f = random.uniform(0, 2 / factors, (factors, species)) * np.abs(x).mean(axis=0)
         g, f, converged = _solve(x, weights, g, f, robust)
         fits.append((g, f))
-        scores.append((_q(x, weights, g, f, False), _q(x, weights, g, f, True), converged))
+        far = np.abs(x - g.T @ f) * np.sqrt(weights)
+        # Q(robust) as the US EPA's programs report it.
+        scores.append(((far**2).sum(), (far * np.minimum(far, OUTLYING)).sum(), converged))
     table = pd.DataFrame(scores, columns=["q_true", "q_robust", "converged"])
     table = table.sort_values("q_robust" if robust else "q_true")
     g, f = fits[table.index[0]]

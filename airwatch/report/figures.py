@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from airwatch.patterns.wind import POINTS, by_sector
+from airwatch.patterns.wind import POINTS, SECTOR, by_sector
 from airwatch.report.charts import BLUE, GREY, PALE_BLUE, Figure
 
 # Light to dark, so that the order shows without colour vision.
@@ -169,13 +169,15 @@ def wind_rose(
         for n, name in enumerate(names)
     ]
     calm = hours.loc[hours["sector"].isna(), "share"].sum()
-    note = {"text": f"Calm: {calm:.1f} % of hours", "showarrow": False, "x": 1, "y": -0.08}
+    # The scale goes where the rose is shortest. Plotly counts anticlockwise from the east.
+    clear = 90 - SECTOR * int(hours.groupby("sector", observed=False).size().argmin())
+    note = {"text": f"Calm: {calm:.1f} % of hours", "showarrow": False, "x": 0, "y": -0.09}
     return {
         "data": traces,
         "layout": {
             "polar": {
                 "angularaxis": {"direction": "clockwise", "rotation": 90},
-                "radialaxis": {"ticksuffix": " %", "angle": 45, "tickangle": 45, "nticks": 5},
+                "radialaxis": {"ticksuffix": " %", "angle": clear, "tickangle": clear, "nticks": 5},
             },
             "showlegend": True,
             "legend": axis(unit, orientation="v", y=1, yanchor="top"),

@@ -150,13 +150,15 @@ def _association(counts: pd.DataFrame, name: str) -> Section:
     points = {name: found.rows, "level": found.columns}
     points = {key: table.reindex(columns=[0, 1], fill_value=0) for key, table in points.items()}
     percent = 100 * counts.div(counts.sum(axis=1), axis=0)
+    stack = figures.bars(percent, name.capitalize(), "Readings, %", stacked=True)
+    stack["layout"]["colorway"] = figures.RAMP[::2]
     return Section(
         f"Levels by {name}",
         "Points in the same direction from the centre go together. The table counts readings. "
         f"The total inertia, which is 0 with no association, is {found.inertias.sum():.3f}.",
         {
             "Correspondence analysis": figures.labelled_points(points, x, y),
-            "Shares": figures.bars(percent, name.capitalize(), "Readings, %", stacked=True),
+            "Shares": stack,
         },
         counts.rename_axis(name).reset_index(),
     )

@@ -63,7 +63,9 @@ def regimes(history: History, hourly: bool = False) -> Study:
                     "The map and its U-matrix": figures.node_map(
                         model.u_matrix(), model.node_regimes()
                     ),
-                    "Regimes by month": figures.bars(by_month, "Month", f"{what}s, %", True),
+                    "Regimes by month": figures.bars(
+                        by_month, "Month", f"Station-{what}s, %", True
+                    ),
                 },
                 summary,
             ),

@@ -106,7 +106,7 @@ def by_pca(values: pd.DataFrame, factors: int) -> Study:
     return replace(
         _study(values, absolute_components(values, factors)),
         methods="Absolute principal component scores, after a varimax rotation, of the samples "
-        "that have every species. Uncertainties play no part, and a factor can give less than zero.",
+        "that have every species. Uncertainties play no part, and a factor can be negative.",
         settings={"factors": factors, "samples": len(values.dropna())},
         fingerprint=fingerprint(values),
     )
@@ -120,7 +120,7 @@ def _study(values: pd.DataFrame, profiles: pd.DataFrame, **bounds: pd.Series) ->
     for number, shares in percent.iterrows():
         most = (f"{share:.0f} % of {name}" for name, share in shares.nlargest(MARKERS).items())
         findings.append(f"Factor {number} gives {', '.join(most)}.")
-        chart = figures.bars(shares.to_frame("Share"), "Species", "Share of the species' mean, %")
+        chart = figures.bars(shares.to_frame("Share"), "Species", "Share of its mean, %")
         if bounds:
             lower, upper = (100 * edge[number] / values.mean() for edge in bounds.values())
             chart["data"][0]["error_y"] = {
