@@ -70,15 +70,16 @@ def germany(folder: Path = DATA) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def planted() -> None:
     with TemporaryDirectory() as scratch:
-        with real_workspace("beijing", Path(scratch)).database.read() as con:
+        workspace = real_workspace("beijing", Path(scratch))
+        with workspace.database.read() as con:
             year = stored.load(con, END, 365)
     seasons = [year.earlier(END - 60 * n * DAY, 60) for n in range(6)]
     trials = pd.DataFrame(
         (parameter, *trial)
         for number, season in enumerate(seasons)
         for parameter in season.pollutants
-        for repeat in range(3)
-        for trial in planted_rises(season, parameter, 3 * number + repeat)
+        for repeat in range(10)
+        for trial in planted_rises(season, parameter, 10 * number + repeat)
     ).set_axis(["parameter", "deviation", "found"], axis=1)
     print(f"Beijing from March 2016: share found of {len(trials) // 3} planted rises")
     print(trials.pivot_table("found", "deviation", "parameter", margins=True).round(3))

@@ -209,9 +209,9 @@ class Kriging(Interpolator):
     def _error(self, points: Array, km: Array, estimates: Array) -> Array:
         shared = self.covariance(points, self.places_, km)
         weights = shared @ self.inverse_
-        own = UNKNOWN_MEAN + 1 + self.nugget_
+        own = np.full(len(points), UNKNOWN_MEAN + 1 + self.nugget_)
         if self.places_.shape[1] > 2:
-            own = own + self.gradient_ * self._height(points) ** 2
+            own += self.gradient_ * self._height(points) ** 2
         unknown, variance = own - (weights * shared).sum(axis=1), np.empty(estimates.shape)
         for times, absent in _gaps(self.present_):
             lost = weights[:, absent]

@@ -12,7 +12,8 @@ from airwatch.spatial.neighbours import among, on_log_scale
 Array = NDArray[np.float64]
 
 SEASON_DAYS = 60  # what is usual is learnt from about this many
-HOURS_NEEDED, DAYS_NEEDED = 7 * 24, 21
+DAYS_NEEDED = {True: 7, False: 21}  # of hours, and of daily values
+SETTLED_DAYS = 30
 OFFSET = 2.0  # of the typical value: regression is best on a scale between linear and logarithmic
 OUTLYING = 3.0  # standard deviations
 PRIOR_ROWS = 30  # the weight of the assumption that a station follows its neighbours' median
@@ -41,14 +42,14 @@ def excess(table: pd.DataFrame, neighbours: NDArray[np.intp], timezone: str) -> 
     count = max(1, round(len(table) / SEASON_DAYS / (24 if by_hour else 1)))
     edges = np.linspace(0, len(table), count + 1).astype(int)
     seasons = [
-        _season(table.iloc[rows], hour[rows], neighbours, HOURS_NEEDED if by_hour else DAYS_NEEDED)
+        _season(table.iloc[rows], hour[rows], neighbours, by_hour)
         for rows in map(slice, edges, edges[1:])
     ]
     return Excess(*map(np.concatenate, zip(*seasons, strict=True)))
 
 
 def _season(
-    table: pd.DataFrame, hour: NDArray[np.intp], neighbours: NDArray[np.intp], needed: int
+    table: pd.DataFrame, hour: NDArray[np.intp], neighbours: NDArray[np.intp], by_hour: bool
 ) -> tuple[Array, ...]:
     logged, offset = on_log_scale(table, OFFSET)
     values, logs = table.to_numpy(), logged.to_numpy()
@@ -56,10 +57,13 @@ def _season(
     predicted += _usual(logs - predicted, hour)
     expected = np.maximum(np.exp(predicted) - offset, 0)
     rise = values - expected
-    rise[:, np.isfinite(rise).sum(axis=0) < needed] = np.nan
+    days = np.isfinite(rise).sum(axis=0) / (24 if by_hour else 1)
+    rise[:, days < DAYS_NEEDED[by_hour]] = np.nan
+    # A short history has met few kinds of weather, and takes each new one for a hotspot.
+    caution = np.cbrt(SETTLED_DAYS / np.clip(days, 1, SETTLED_DAYS))
     floor = np.maximum(SMALLEST_SPREAD * np.maximum(expected, quantile(expected)), RESOLUTION)
-    spread = np.maximum(_spread(rise), floor)
-    grown = _spread(rise / (expected + offset / 4)) * (expected + offset / 4)
+    spread = np.maximum(caution * _spread(rise), floor)
+    grown = caution * _spread(rise / (expected + offset / 4)) * (expected + offset / 4)
     return expected, spread, rise / spread, rise / np.maximum(spread, grown)
 
 

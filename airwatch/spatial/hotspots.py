@@ -9,6 +9,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from airwatch.events import Event, Review
+from airwatch.globe import distance_km
 from airwatch.history import History
 from airwatch.parameters import label
 from airwatch.spatial.excess import Array, Excess, excess
@@ -21,6 +22,7 @@ WINDOW, SUSTAINED = 6, 3  # hours that are averaged, and how many of them must b
 OPENS_AT, DAY_OPENS_AT = 2.9, 5.0  # standard deviations
 CLEARS_AT = 2.0
 CARRIED = 0.5  # the share of an excess that the next hours usually inherit
+LOCAL_KM = 50
 
 Spell = tuple[int, int, int]  # a column, its first row, and the row after its last
 
@@ -39,7 +41,8 @@ def find_hotspots(history: History, index: Index, pollutants: Sequence[str] = ()
                 neighbours = nearest(table, history.stations)
                 found = excess(table, neighbours, history.timezone)
                 found.score[:, ~judged] = np.nan
-                groups = _groups(_spells(table, found), neighbours)
+                adjacent = _adjacent(neighbours, history.stations.reindex(table.columns))
+                groups = _groups(_spells(table, found), adjacent)
                 review.found.extend(_events(groups, table, found, parameter, history, index))
                 recent = np.isfinite(found.score[-3:]).any(axis=0)
                 review.checked.update((station, parameter) for station in table.columns[recent])
@@ -77,7 +80,14 @@ def _total(values: NDArray[np.float64 | np.bool_], rows: int) -> Array:
     return totals
 
 
-def _groups(found: list[Spell], neighbours: NDArray[np.intp]) -> list[list[Spell]]:
+def _adjacent(neighbours: NDArray[np.intp], places: pd.DataFrame) -> list[list[int]]:
+    """Return each station's neighbours, less those known to be too far to share a source."""
+    north, east = (places[name].to_numpy(float) for name in ("latitude", "longitude"))
+    far = distance_km(north[:, None], east[:, None], north[neighbours], east[neighbours]) > LOCAL_KM
+    return [row[~beyond].tolist() for row, beyond in zip(neighbours, far, strict=True)]
+
+
+def _groups(found: list[Spell], near: list[list[int]]) -> list[list[Spell]]:
     """Join spells that touch in time at stations that are each other's neighbours.
 
     This is DBSCAN in which every spell is a core point.
@@ -85,7 +95,6 @@ def _groups(found: list[Spell], neighbours: NDArray[np.intp]) -> list[list[Spell
     at: dict[int, list[int]] = {}
     for number, (column, _, _) in enumerate(found):
         at.setdefault(column, []).append(number)
-    near = neighbours.tolist()
     links = [
         (number, other)
         for number, (column, first, after) in enumerate(found)

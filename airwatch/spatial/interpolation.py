@@ -119,4 +119,4 @@ def grid(model: Interpolator, size: int) -> tuple[Array, Array]:
 
 def cells(latitudes: Array, longitudes: Array) -> Array:
     """Return a grid's coordinates, row by row from the south-west."""
-    return np.c_[np.repeat(latitudes, len(longitudes)), np.tile(longitudes, len(latitudes))]
+    return np.stack(np.meshgrid(latitudes, longitudes, indexing="ij"), axis=-1).reshape(-1, 2)

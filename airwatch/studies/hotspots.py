@@ -10,6 +10,7 @@ from airwatch.events import Event
 from airwatch.history import History
 from airwatch.parameters import label
 from airwatch.report import figures
+from airwatch.report.charts import Figure
 from airwatch.report.study import Section, Study, fingerprint
 from airwatch.spatial import association
 from airwatch.spatial.episodes import find_episodes
@@ -126,7 +127,7 @@ def _clusters(
             "hot_days": ((association.q_values(by_day) <= FALSE_DISCOVERY) & (by_day > 0)).sum(0),
             "local_moran": association.local_moran(means, weights),
             "pattern": np.where(
-                association.q_values(around) <= FALSE_DISCOVERY, own + " among " + theirs, None
+                association.q_values(around) <= FALSE_DISCOVERY, own + " among " + theirs, ""
             ),
         },
         means.index,
@@ -183,7 +184,7 @@ def _timeline(
 
 
 def _cluster_maps(table: pd.DataFrame, places: pd.DataFrame, parameter: str) -> Section:
-    def chart(column: str, unit: str, **scale: object) -> figures.Figure:
+    def chart(column: str, unit: str, **scale: object) -> Figure:
         bar = {"title": {"text": unit, "side": "right"}, "thickness": 12}
         colours = figures.numbers(table[column])
         return on_the_map(

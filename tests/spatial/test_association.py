@@ -42,7 +42,7 @@ def test_a_day_with_gaps_equals_esda_on_the_stations_present():
 
     random = np.random.default_rng(0)
     places = pd.DataFrame(random.random((30, 2)), columns=["latitude", "longitude"])
-    weights = neighbour_weights(places, 45).toarray()
+    weights = neighbour_weights(places, 70).toarray()
     days = np.where(random.random((3, 30)) < 0.2, np.nan, random.lognormal(size=(3, 30)))
     for day, star, moran in zip(
         days, getis_ord(days, weights), local_moran(days, weights), strict=True

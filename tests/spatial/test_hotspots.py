@@ -72,6 +72,12 @@ def test_a_hotspot_gives_its_wind(vane, directions, speed, wind):
     assert (wind or "predicted") in hotspot.detail
 
 
+def test_neighbours_too_far_apart_to_share_a_source_are_two_events():
+    history = street(C=[40] * 6, D=[90] * 6)
+    history.stations["longitude"] *= 50
+    assert [event.stations for event in find_hotspots(history, US).found] == [("C",), ("D",)]
+
+
 def test_a_spike_a_regional_rise_and_a_late_clearing_are_no_hotspots():
     assert not find_hotspots(street(H=[500, 0, 0, 0]), US).found
     haze = dict.fromkeys("ABCDEFGHIJKLMNOPQRST", [80] * 24 + [0] * 12)
@@ -127,7 +133,8 @@ def test_three_standard_deviations_planted_in_beijing(shared):
         for trial in planted_rises(years.earlier(end - seed % 6 * 60 * DAY, 60), "pm25", seed)
     )
     found = trials.groupby(0)[1].mean()
-    assert min(found["own"], found["residual"]) >= 0.9
+    assert found["own"] >= 0.9
+    assert found["residual"] >= 0.85  # about 0.9, which 200 trials know to within 0.04
     assert found["none"] < 0.05
 
 
