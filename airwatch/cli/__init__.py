@@ -8,6 +8,7 @@ from airwatch.cli import patterns as patterns
 from airwatch.cli import spatial as spatial
 from airwatch.cli.analyze import analyze
 from airwatch.cli.app import app
+from airwatch.cli.cohorts import health as health_studies
 from airwatch.cli.output import printable
 from airwatch.errors import AirwatchError
 
@@ -27,6 +28,7 @@ for _panel, _commands in _PANELS.items():
 app.add_typer(alerts.alerts, name="alerts", rich_help_panel="Ask")
 app.add_typer(data.stations, name="stations", rich_help_panel="Data")
 app.add_typer(analyze, name="analyze", rich_help_panel="Forecasts")
+app.add_typer(health_studies, name="health", rich_help_panel="Forecasts")
 
 
 def main() -> None:

@@ -1,0 +1,216 @@
+"""Daily counts against daily exposure, after Bhaskaran et al. (2013), Int J Epidemiol 42:1187."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from airwatch.errors import AirwatchError
+from airwatch.health.regression import NO_CONVERGENCE, Z95, Fit, regress
+from airwatch.health.terms import SEASON_DF, Basis, Form, cross, day_numbers, indicators, season
+from airwatch.patterns.arrays import Array, Labels
+
+FEWEST_CASES, FEWEST_DAYS = 50, 60
+MOST_DAYS = 60 * 366
+WIDEST = 10.0  # standard error of a log relative risk, over the exposure's range
+TEMPERATURE = Form.parse("spline:5 lags:0-3 strata:1")
+LONG_COLD = Form.parse("spline:4 lags:0-21 lagspline:4")
+
+
+@dataclass(frozen=True)
+class Model:
+    """Columns are named. `season` is degrees of freedom a year, or a form of the day number.
+
+    The `case_crossover` design compares days of one year, month and weekday instead.
+    `autocorrelation` adds the day before's deviance residual (Brumback et al. 2000).
+    """
+
+    outcome: str
+    exposure: str
+    temperature: str | None = None
+    form: Form = field(default_factory=Form)
+    temperature_form: Form = TEMPERATURE
+    adjust: Mapping[str, Form] = field(default_factory=dict)
+    season: float | Form = SEASON_DF
+    weekday: bool = True
+    case_crossover: bool = False
+    overdispersion: bool = True
+    autocorrelation: bool = False
+
+
+@dataclass(frozen=True)
+class Risk:
+    """The exposure's part of a fitted model. `residuals` are deviance residuals by day."""
+
+    form: Form
+    basis: Basis
+    coefficients: Array
+    covariance: Array
+    residuals: pd.Series
+    cases: int
+    dispersion: float
+
+    def between(self, values: ArrayLike, reference: float) -> pd.DataFrame:
+        """Return the risk at each value against the reference, summed over the lags."""
+        return self._contrast(values, reference, self.form.over_lags().sum(axis=0, keepdims=True))
+
+    def by_lag(self, value: float, reference: float) -> pd.DataFrame:
+        table = self._contrast([value], reference, self.form.over_lags())
+        return table.set_axis(pd.Index(self.form.lags, name="lag"))
+
+    def per(self, units: float = 10) -> pd.DataFrame:
+        """Return the risk of a rise, for a form that is straight."""
+        start = self.form.numbers[0] if self.form.numbers else 0
+        return self.between([start + units], start)
+
+    def _contrast(self, values: ArrayLike, reference: float, lags: Array) -> pd.DataFrame:
+        change = self.basis(np.asarray(values, float)) - self.basis(np.array([reference], float))
+        rows = np.kron(change, lags)
+        variance = (rows @ self.covariance * rows).sum(axis=1)
+        return ratios(rows @ self.coefficients, np.sqrt(np.maximum(variance, 0)))
+
+
+def ratios(logs: Array, errors: Array) -> pd.DataFrame:
+    """Return relative risks with 95 % intervals."""
+    with np.errstate(over="ignore"):
+        rr, lower, upper = (np.exp(logs + z * errors) for z in (0, -Z95, Z95))
+    return pd.DataFrame({"rr": rr, "lower": lower, "upper": upper, "log_rr": logs, "se": errors})
+
+
+def fit(days: pd.DataFrame, model: Model) -> Risk:
+    """Fit a table that is indexed by date. A day is left out if it lacks a value or a lag."""
+    _check(days, model)
+    given = days.index
+    days = days.reindex(pd.date_range(given.min(), given.max()))
+    terms = [*model.adjust.items()]
+    terms += [(model.temperature, model.temperature_form)] if model.temperature else []
+    others = [_term(days[name], form) for name, form in terms]
+    values = days[model.exposure].to_numpy(float)
+    basis = model.form.basis(values)
+    exposure = cross(basis(values), model.form)
+    outcome = days[model.outcome].to_numpy(float)
+    used = np.isfinite(np.column_stack([outcome, exposure, *others])).all(axis=1)
+
+    strata = np.zeros(len(days), np.intp)
+    if model.case_crossover:
+        strata = np.asarray((days.index.year * 12 + days.index.month) * 7 + days.index.dayofweek)
+        # A stratum with no case says nothing, and would only dilute the dispersion.
+        used &= np.isin(strata, strata[used & (outcome > 0)])
+    if used.sum() < FEWEST_DAYS or outcome[used].sum() < FEWEST_CASES:
+        raise AirwatchError(
+            f"A model needs {FEWEST_DAYS} days with every value and lag, and {FEWEST_CASES} cases "
+            "on them. Give a longer daily series, or use fewer lags."
+        )
+    if not model.case_crossover:
+        others += _calendar(days.index, given, used, model)
+    columns = np.hstack([*others, exposure])
+    found = _regress(columns, outcome, strata, used)
+    if model.autocorrelation:
+        before = np.r_[np.nan, _residuals(found, outcome, used)[:-1]]
+        used = used & np.isfinite(before)
+        found = _regress(np.c_[before, columns], outcome, strata, used)
+
+    own = np.arange(len(found.coefficients))[-exposure.shape[1] :]
+    if not np.isin(own, found.kept).all():
+        raise AirwatchError(
+            f"The effect of {model.exposure!r} cannot be told from the other terms, or it varies "
+            "too little for its form. Drop a term, or simplify the form."
+        )
+    covariance = found.covariance[np.ix_(own, own)]
+    covariance = covariance * (found.dispersion if model.overdispersion else 1)
+    residuals = pd.Series(_residuals(found, outcome, used), days.index)[used]
+    cases = int(outcome[used].sum())
+    risk = Risk(
+        model.form, basis, found.coefficients[own], covariance, residuals, cases, found.dispersion
+    )
+    low, high = np.nanquantile(values, [0.01, 0.99])
+    if found.dispersion < 1e-6 or risk.between([high], low)["se"].iloc[0] > WIDEST:
+        raise AirwatchError(NO_CONVERGENCE)
+    return risk
+
+
+def _check(days: pd.DataFrame, model: Model) -> None:
+    names = [model.outcome, model.exposure, *filter(None, [model.temperature]), *model.adjust]
+    if len(set(names)) < len(names):
+        raise AirwatchError("A column is named twice. Give each one role.")
+    if days.index.has_duplicates:
+        raise AirwatchError(
+            "A date appears twice. Give one row a day, or name the column of places with --city."
+        )
+    for name in names:
+        if days[name].nunique() < 2:
+            raise AirwatchError(f"{name!r} is empty or constant. Name a column that varies.")
+    if (days.index.max() - days.index.min()).days > MOST_DAYS:
+        raise AirwatchError("The dates span over 60 years. Correct the earliest or the latest.")
+    counts = days[model.outcome].dropna()
+    if (counts < 0).any() or (counts % 1).any():
+        raise AirwatchError(f"{model.outcome!r} must hold counts: whole numbers from 0.")
+
+
+def _term(column: pd.Series, form: Form) -> Array:
+    if column.dtype.kind != "f" and column.dtype.kind != "i":
+        return cross(indicators(column), form)
+    values = column.to_numpy(float)
+    return cross(form.basis(values)(values), form)
+
+
+def _calendar(dates: pd.Index, given: pd.Index, used: Labels, model: Model) -> list[Array]:
+    numbers = day_numbers(dates)
+    columns = [indicators(dates.dayofweek)] if model.weekday else []
+    if isinstance(model.season, Form):
+        columns.append(model.season.basis(day_numbers(given))(numbers))
+    elif model.season:
+        curve = season(numbers[used], model.season)
+        columns.append(np.zeros((len(dates), curve.shape[1])))
+        columns[-1][used] = curve
+    return columns
+
+
+def _regress(columns: Array, outcome: Array, strata: Labels, used: Labels) -> Fit:
+    return regress(columns[used], outcome[used], strata=pd.factorize(strata[used])[0])
+
+
+def _residuals(found: Fit, outcome: Array, used: Labels) -> Array:
+    residuals = np.full(len(outcome), np.nan)
+    residuals[used] = np.sign(outcome[used] - found.fitted) * np.sqrt(np.abs(found.deviances))
+    return residuals
+
+
+def sensitivity(days: pd.DataFrame, model: Model) -> dict[str, Risk]:
+    """Refit with one choice changed at a time. Runs that the data cannot support are left out."""
+    runs = {
+        f"Season, {df} df a year": replace(model, season=df, case_crossover=False)
+        for df in (4, 7, 12)
+    }
+    runs["Case-crossover"] = replace(model, case_crossover=True)
+    runs["With the day before's residual"] = replace(model, autocorrelation=True)
+    if model.temperature:
+        runs["Temperature over 21 days"] = replace(model, temperature_form=LONG_COLD)
+        runs["Without temperature"] = replace(model, temperature=None)
+    risks = {}
+    for name, other in runs.items():
+        if other != model:
+            with suppress(AirwatchError):
+                risks[name] = fit(days, other)
+    return risks
+
+
+def pool(estimates: pd.DataFrame) -> pd.DataFrame:
+    """Pool two or more rows of `log_rr` and `se` by random effects (DerSimonian and Laird 1986).
+
+    `i2` is the percentage of their variation that is beyond chance.
+    """
+    logs, variances = estimates["log_rr"].to_numpy(), estimates["se"].to_numpy() ** 2
+    if not variances.all():  # The reference value, against itself.
+        return ratios(np.zeros(1), np.zeros(1)).assign(i2=0.0)
+    weights = 1 / variances
+    spread = weights @ (logs - np.average(logs, weights=weights)) ** 2
+    excess = max(spread - (len(logs) - 1), 0)
+    weights = 1 / (variances + excess / (weights.sum() - weights @ weights / weights.sum()))
+    pooled = ratios(
+        np.array([np.average(logs, weights=weights)]), weights.sum(keepdims=True) ** -0.5
+    )
+    return pooled.assign(i2=100 * excess / spread if excess else 0.0)
