@@ -34,6 +34,12 @@ from airwatch.studies.selection import daily_means, weather_at
 from benchmarks.common import BEIJING, DATA, real_workspace
 
 ROWS, SIDE, FACTORS, STARTS = 100_000, 8, 6, 5
+PLACEBOS = [  # a network, the days before, and whether there are controls
+    ("beijing", 730, True),
+    ("beijing", 730, False),
+    ("mexico", 365, True),
+    ("germany", 180, True),
+]
 KOHONEN = """
 library(kohonen)
 rows <- as.matrix(read.table("rows.txt"))
@@ -136,12 +142,13 @@ def network(city: str) -> History:
 
 def placebo(trials: int = 100, after: int = 90) -> None:
     print(f"Interventions of {after} days at a random station, pollutant and date")
-    cases = [("beijing", 730, True), ("beijing", 730, False), ("mexico", 365, True)]
-    for city, before, controlled in [*cases, ("germany", 180, True)]:
+    for city, before, controlled in PLACEBOS:
         history, random, found = network(city), np.random.default_rng(1), []
         means = daily_means(history)
         while len(found) < trials:
             table = means[random.choice(history.pollutants)].dropna(how="all")
+            if len(table) <= before + after:
+                continue
             station, day = random.choice(table.columns), random.integers(before, len(table) - after)
             table = table.iloc[day - before : day + after]
             others = table.drop(columns=station) if controlled else table[[]]

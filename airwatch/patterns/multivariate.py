@@ -62,6 +62,8 @@ def absolute_components(table: pd.DataFrame, count: int) -> pd.DataFrame:
     from statsmodels.multivariate.factor_rotation import rotate_factors
 
     loadings = principal_components(table).loadings.iloc[:, :count]
+    if count > len(loadings):
+        raise AirwatchError(f"{len(loadings)} species cannot give {count} factors. Ask for fewer.")
     rotated = rotate_factors(loadings.to_numpy(), "varimax")[0] if count > 1 else loadings.values
     whole = table.dropna()[loadings.index]
     # The mean day's scores above those of a day with nothing in the air.

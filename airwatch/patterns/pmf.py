@@ -57,7 +57,7 @@ def apportion(
     seed: int = 0,
 ) -> Apportionment:
     """Factorise samples (in time order) by species. A missing value has no weight."""
-    known = (values.notna() & uncertainties.notna()).to_numpy()
+    known = (values.notna() & uncertainties.notna()).to_numpy(bool)
     samples, species = values.shape
     if (uncertainties.to_numpy()[known] <= 0).any():
         raise AirwatchError("Every uncertainty must be above zero.")

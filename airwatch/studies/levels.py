@@ -82,6 +82,7 @@ def levels(history: History, parameter: str, repeats: int = 10) -> Study:
 
 def model_choice(history: History, model: str, parameter: str, repeats: int = 10) -> Study:
     """Choose the size of a "mixture" of one pollutant, or of "kmeans" or "pca" of them all."""
+    family: sma.Family
     if model == "mixture":
         table, _ = finest(history, parameter)
         values, times = _readings(table)

@@ -24,6 +24,10 @@ def daily_samples(history: History) -> pd.DataFrame:
     """Return the station-days with at least half of the pollutants, as samples by species."""
     table = station_days(history, history.pollutants).dropna(axis=1, how="all")
     table = table.dropna(thresh=max(2, table.shape[1] / 2)).dropna(axis=1, how="all")
+    if table.empty:
+        raise AirwatchError(
+            "No station has two pollutants on one day. Import more, or name files of species."
+        )
     names = [f"{day:%Y-%m-%d} {station}" for station, day in table.index]
     return table.set_axis(pd.Index(names, name="sample")).sort_index().rename(columns=label)
 
@@ -78,7 +82,9 @@ def by_pmf(
     series = found.contributions.rename(columns="factor {}".format)
     runs = series.reset_index(drop=True).rolling(max(1, len(series) // 200)).mean()
     chart = figures.lines(runs.iloc[:: max(1, len(runs) // 600)], "Sample", "Multiple of its mean")
-    study = _study(values, found.profiles, lower=found.lower.stack(), upper=found.upper.stack())
+    study = _study(
+        found.profiles, found.profiles.sum(), lower=found.lower.stack(), upper=found.upper.stack()
+    )
     return replace(
         study,
         findings=[*study.findings, *findings],
@@ -104,7 +110,7 @@ def by_pmf(
 
 def by_pca(values: pd.DataFrame, factors: int) -> Study:
     return replace(
-        _study(values, absolute_components(values, factors)),
+        _study(absolute_components(values, factors), values.dropna().mean()),
         methods="Absolute principal component scores, after a varimax rotation, of the samples "
         "that have every species. Uncertainties play no part, and a factor can be negative.",
         settings={"factors": factors, "samples": len(values.dropna())},
@@ -112,17 +118,17 @@ def by_pca(values: pd.DataFrame, factors: int) -> Study:
     )
 
 
-def _study(values: pd.DataFrame, profiles: pd.DataFrame, **bounds: pd.Series) -> Study:
-    percent = 100 * profiles / values.mean()[profiles.columns]
+def _study(profiles: pd.DataFrame, totals: pd.Series, **bounds: pd.Series) -> Study:
+    percent = 100 * profiles / totals[profiles.columns]
     result = pd.DataFrame({"concentration": profiles.stack(), **bounds, "percent": percent.stack()})
     result = result.rename_axis(["factor", "species"]).reset_index()
     findings, charts = [], {}
     for number, shares in percent.iterrows():
         most = (f"{share:.0f} % of {name}" for name, share in shares.nlargest(MARKERS).items())
         findings.append(f"Factor {number} gives {', '.join(most)}.")
-        chart = figures.bars(shares.to_frame("Share"), "Species", "Share of its mean, %")
+        chart = figures.bars(shares.to_frame("Share"), "Species", "Share of the species, %")
         if bounds:
-            lower, upper = (100 * edge[number] / values.mean() for edge in bounds.values())
+            lower, upper = (100 * edge[number] / totals for edge in bounds.values())
             chart["data"][0]["error_y"] = {
                 "array": figures.numbers(upper - shares),
                 "arrayminus": figures.numbers(shares - lower),

@@ -11,6 +11,7 @@ from airwatch.parameters import label
 from airwatch.patterns import counterfactual
 from airwatch.patterns.trends import MONTHS_NEEDED, monthly_means, trend
 from airwatch.report import figures
+from airwatch.report.charts import Figure
 from airwatch.report.study import Section, Study, fingerprint
 from airwatch.studies.selection import daily_means, local_hours, period, weather_at, with_unit
 
@@ -33,7 +34,8 @@ def trends(history: History, parameter: str, capture: float = 0.75) -> Study:
         for table in (monthly, normal):
             table.insert(0, NETWORK, counterfactual.pooled(table), allow_duplicates=True)
 
-    rows, charts = [], {}
+    rows = []
+    charts: dict[str, Figure] = {}
     for (name, values), (_, levelled) in zip(monthly.items(), normal.items(), strict=True):
         if (found := trend(values)) is None:
             continue

@@ -89,10 +89,10 @@ def test_the_planted_trend_and_cut(city):
 
 @pytest.mark.parametrize("method", ["pmf --starts 2 --resamples 3", "pca"])
 def test_a_workspaces_sources_add_up(city, method):
-    shares = analyze(city, f"sources --factors 2 --method {method}").groupby("species")["percent"]
-    assert shares.size().to_dict() == {"NO2": 2, "PM2.5": 2, "SO2": 2}
+    found = analyze(city, f"sources --factors 2 --method {method}").groupby("species")
+    assert found.size().to_dict() == {"NO2": 2, "PM2.5": 2, "SO2": 2}
     if method != "pca":
-        np.testing.assert_allclose(shares.sum(), 100, atol=10)
+        np.testing.assert_allclose(found["concentration"].sum(), [33, 22, 5.9], rtol=0.15)
 
 
 def test_files_need_no_workspace(tmp_path, monkeypatch):
@@ -113,6 +113,8 @@ def test_files_need_no_workspace(tmp_path, monkeypatch):
         ("trends --from 2023-01-01", "two years"),
         ("intervention --date 2021-01-20 -s Park", "56 days"),
         ("intervention --date 2023-01-01 -s Park --control park", "own control"),
+        ("sources --method pca --factors 4", "3 species cannot give 4"),
+        ("sources --exclude no2 --exclude so2 --exclude pm25", "0 species"),
         ("sources --weak lead", "no species lead"),
     ],
 )

@@ -1,5 +1,6 @@
 """The two tables that source apportionment takes: concentrations, and their uncertainties."""
 
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -62,34 +63,49 @@ def read_samples(path: Path) -> pd.DataFrame:
             for line, _, fault in rows.broken:
                 raise AirwatchError(f"Line {line}: {fault} Correct it.")
             cells |= {line: [each[n] for each in rows.columns] for n, line in enumerate(rows.lines)}
-        cells = {line: row for line, row in cells.items() if any(row)}
+        table = pd.DataFrame.from_dict(cells, "index", columns=header.names)
+        samples, table = _part(table[(table != "").any(axis=1)])
         marks = DecimalMarks(header.separator)
-        marks.see(cell for row in cells.values() for cell in row[1:])
-        numbers, table = marks.settle(None, ()), []
-        for line, row in cells.items():
+        marks.see(table.to_numpy().ravel())
+        numbers, values = marks.settle(None, ()), []
+        for line, *row in table.itertuples():
             try:
-                table.append([numbers.read(cell) for cell in row[1:]])
+                values.append([numbers.read(cell) for cell in row])
             except Unreadable as error:
                 raise AirwatchError(f"Line {line}: {error}") from None
-        samples = pd.Index([row[0] for row in cells.values()], name="sample")
-        if not table or any(_is_number(name) and "." in name[:3] for name in samples):
-            raise AirwatchError(f"It names no samples. {SHAPE}")
-        return pd.DataFrame(table, samples, header.names[1:], float)
+        return pd.DataFrame(values, pd.Index(samples, name="sample"), table.columns, float)
+
+
+def _part(table: pd.DataFrame) -> tuple[list[str], pd.DataFrame]:
+    """Return the samples' names, and the species' cells without a row of units or any notes."""
+    if len(table) > 1 and all(map(_is_words, table.iloc[0, 1:])):
+        table = table.iloc[1:]
+    columns = [column for _, column in table.items()]
+    worded = [n for n, each in enumerate(columns) if all(map(_is_words, each[each != ""]))]
+    dated = [n for n in worded if all(date_readings(split_stamp(t)[0]) for t in columns[n])]
+    named = dated[0] if dated and 0 not in worded else 0
+    if table.empty or any(re.fullmatch(r"\d{1,3}[.,]\d+", name) for name in columns[named]):
+        raise AirwatchError(f"It names no samples. {SHAPE}")
+    notes = [n for n in worded if (columns[n] != "").any()]
+    species = [n for n in range(len(columns)) if n not in (named, *notes)]
+    return list(columns[named]), table.iloc[:, species]
 
 
 def _likelihood(header: Header) -> tuple[int, int]:
     """A header is the first line with the most names, above rows that are as wide."""
     widths = Counter(len(row) for row in header.below.values()).most_common(1)
-    if not widths or widths[0][0] < len(header.names) or any(map(_is_number, header.names[1:])):
+    if not widths or widths[0][0] < len(header.names):
         return 0, 0
-    return sum(map(bool, header.names[1:])), -header.line
+    return sum(map(_is_words, header.names[1:])), -header.line
 
 
-def _is_number(text: str) -> bool:
+def _is_words(text: str) -> bool:
+    """Say whether a cell is neither a number nor a code for a missing one."""
     try:
-        return not date_readings(text) and pd.notna(Numbers().read(text))
+        Numbers().read(text)
     except Unreadable:
-        return False
+        return True
+    return False
 
 
 def _meanings(sample: str) -> set[object]:
