@@ -21,6 +21,7 @@ from threadpoolctl import threadpool_limits
 
 from airwatch.clock import DAY, day_start
 from airwatch.forecast import Inputs, PooledSVR
+from airwatch.forecast.candidates import COST, PENALTY
 from airwatch.forecast.view import root
 from airwatch.history import History
 from airwatch.steps.backtest import backtest
@@ -83,12 +84,13 @@ def svr(workspace: Workspace) -> None:
         return time.process_time() - start, root_mean_squared_error(y[ROWS:], forecast)
 
     print(f"{ROWS} rows by {X.shape[1]} inputs, scored on {len(y) - ROWS}")
-    for C in (0.5, 0.05):
+    caution = ROWS / table.index[:ROWS].nunique()  # as the flow sets it
+    for C in (COST / caution, 0.05):
         theirs = timed(SVR(C=C, epsilon=0.2, gamma=0.5 / X.shape[1]))
-        ours = timed(PooledSVR(C=C, epsilon=0.2, gamma=0.5, max_rows=ROWS))
+        ours = timed(PooledSVR(C=C, epsilon=0.2, gamma=0.5, alpha=PENALTY * caution, max_rows=ROWS))
         print(
-            f"C {C}: SVR {theirs[0]:.2f} s, PooledSVR {ours[0]:.2f} s: "
-            f"{theirs[0] / ours[0]:.0f} times as fast, RMSE {ours[1] / theirs[1]:.3f} of SVR's"
+            f"C {C:.2g}: SVR {theirs[0]:.2f} s, PooledSVR {ours[0]:.2f} s: "
+            f"{theirs[0] / ours[0]:.0f} times as fast, RMSE {ours[1] / theirs[1]:.3f} of SVR's {theirs[1]:.3f}"
         )
 
 
