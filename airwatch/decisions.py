@@ -9,7 +9,10 @@ from airwatch.events import Event
 
 @dataclass(frozen=True)
 class Decision:
-    """`action` is void, clear or mute. No parameter or instrument means all of the station's."""
+    """`action` is void, clear or mute. No parameter or instrument means all of the station's.
+
+    `binding` is false when another instrument than the one it names speaks for the station.
+    """
 
     action: str
     station: str
@@ -19,23 +22,26 @@ class Decision:
     ended: datetime
     made_by: str
     reason: str
+    binding: bool = True
 
     def concerns(self, event: Event) -> bool:
-        return self.station == event.station and self.parameter in (None, event.parameter)
+        own = self.station == event.station and self.parameter in (None, event.parameter)
+        return own and self.binding
 
 
 def overruled(decisions: Iterable[Decision], event: Event) -> Event | None:
-    """Return the part of a fault or drift that nobody has cleared, if any is left."""
+    """Return a fault or drift less its cleared start or end, or None if nothing is left."""
     for decision in decisions:
         if decision.action == "clear" and decision.concerns(event):
             until = event.ended or event.seen
             if decision.started < (until or decision.ended) and event.started < decision.ended:
-                if decision.started > event.started:
-                    event = replace(event, ended=decision.started)
-                elif until is None or until > decision.ended:
+                outlasts = until is None or until > decision.ended
+                if decision.started <= event.started:
+                    if not outlasts:
+                        return None
                     event = replace(event, started=decision.ended)
-                else:
-                    return None
+                elif not outlasts:
+                    event = replace(event, ended=decision.started)
     return event
 
 
@@ -48,9 +54,8 @@ def maintenance(decisions: Iterable[Decision]) -> list[Event]:
     ]
 
 
-def is_expected(decisions: Iterable[Decision], event: Event, as_of: datetime) -> bool:
+def is_expected(decisions: Iterable[Decision], event: Event, now: datetime) -> bool:
     """Return whether an event lies within maintenance or a voided period, so that it is no news."""
-    return any(
-        d.action != "clear" and d.concerns(event) and d.started < (event.ended or as_of) <= d.ended
-        for d in decisions
-    )
+    end = event.ended or now
+    actions = [d.action for d in decisions if d.concerns(event) and d.started < end <= d.ended]
+    return "mute" in actions or actions[-1:] == ["void"]

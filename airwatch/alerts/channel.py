@@ -36,6 +36,8 @@ class Channel:
         if destination.slack_host:
             self._service.webhook_url = f"{destination.slack_host.rstrip('/')}/services"
             self._service.api_url = f"{destination.slack_host.rstrip('/')}/api/{{}}"
+        if self._service.secure_protocol == "slack":  # or each alert is signed with Apprise's logo
+            self._service.include_footer = self._service.include_image = False
         self.is_email = self._service.secure_protocol == "mailtos"
         self._mailboxes = self._take_mailboxes(url) if self.is_email else {}
         self.recipients = list(self._mailboxes) or [destination.name]

@@ -38,7 +38,8 @@ def chart_data(
     median = quantile(table.T).round(1)
     return {
         "unit": f"{label(parameter)}, µg/m³",
-        "series": "Measured" if table.shape[1] == 1 else f"Median of {table.shape[1]} stations",
+        "series": ("Hourly" if table.index.tz else "Daily")
+        + (f", median of {table.shape[1]} stations" if table.shape[1] > 1 else ""),
         "times": list(times.strftime("%Y-%m-%dT%H:%M")),
         "values": np.where(np.isnan(median), None, median).tolist(),  # type: ignore[call-overload]
         "forecast": [[f"{day:%Y-%m-%d}T12:00", *row] for day, *row in days.round(1).itertuples()],

@@ -11,7 +11,7 @@ import pandas as pd
 
 from airwatch.alerts.message import News, Setting
 from airwatch.clock import DAY
-from airwatch.events import Event
+from airwatch.events import OF_THE_AIR, REVISABLE, Event
 
 Verdict = tuple[list[News], list[Event]]
 
@@ -28,6 +28,7 @@ def episode_rule(events: list[Event], lowest: int, setting: Setting) -> Verdict:
     pending = [event for event in events if event.kind == "episode" and not event.settled]
     news, changed = [], []
     owed: list[Event] = []  # an all-clear, which would mislead while a later episode lasts
+    waiting: list[Event] = []  # for that all-clear, or for the alert that takes its place
     spells = _overlapping(pending)
     for spell in spells:
         told, real = max(e.told for e in spell), [e for e in spell if not e.retracted]
@@ -35,12 +36,17 @@ def episode_rule(events: list[Event], lowest: int, setting: Setting) -> Verdict:
         if told and not real:
             news.append(_news("episode", "retract", spell))
         elif spell is not spells[-1]:
-            owed += real if over and told else []
+            if over and told:
+                owed += real
+                waiting += [replace(event, told=told, settled=True) for event in spell]
+                continue
         elif over and (told or owed):
             news.append(_news("episode", "clear", owed + real))
+            changed += waiting
         elif level > told and level >= lowest and any(is_news(event, setting) for event in real):
             news.append(_news("episode", "escalate" if told else "open", real))
             told = level
+            changed += waiting
         changed += [replace(event, told=told, settled=over) for event in spell if told]
     return news, changed
 
@@ -61,23 +67,40 @@ def forecast_rule(
 def station_rule(kind: str, events: list[Event], lowest: int, setting: Setting) -> Verdict:
     """Gather the events of a kind into one message for each change."""
     changes: dict[str, list[Event]] = {"open": [], "escalate": [], "clear": [], "retract": []}
+    calm = []
     for event in events:
         if event.kind != kind or event.settled:
             continue
-        if event.told and event.ended:
+        if kind in ("fault", "drift"):  # these escalate with each spell of high readings they hide
+            event = replace(event, level=event.facts.get("unconfirmed", 1))
+        if not event.told:
+            if _is_worth(event, events, lowest, setting):
+                changes["open"].append(event)
+        elif event.ended:
             changes["retract" if event.retracted else "clear"].append(event)
-        elif event.told:
-            # For a fault this is the first time that it hides readings at an alert level.
-            if event.level > event.told and (kind != "fault" or event.told < setting.level):
-                changes["escalate"].append(event)
-        elif _is_worth(event, events, lowest, setting):
-            changes["open"].append(event)
+        elif event.level > event.told:
+            changes["escalate"].append(event)
+        elif event.told > 1 and event.facts.get("calm"):
+            calm.append(replace(event, told=1))
     rule = kind.removeprefix("rule ")
-    return [_news(rule, change, group) for change, group in changes.items() if group], [
+    return [_news(rule, change, group) for change, group in changes.items() if group], calm + [
         replace(event, told=max(event.level, event.told), settled=event.ended is not None)
         for group in changes.values()
         for event in group
     ]
+
+
+def digest(events: list[Event], setting: Setting) -> News:
+    """List what is under way or just over, and apart from it the air that is no longer measured."""
+    listed, unknown = [], []
+    for event in events:
+        if event.retracted:
+            continue
+        if is_news(event, setting) or not (event.ended or event.kind in OF_THE_AIR):
+            listed.append(event)
+        elif not event.ended and setting.as_of - _until(event) <= REVISABLE:
+            unknown.append(event)
+    return News("digest", "open", "digest", listed, facts={"unknown": unknown})
 
 
 def is_news(event: Event, setting: Setting) -> bool:
@@ -94,10 +117,20 @@ def _until(event: Event) -> datetime:
 def _is_worth(event: Event, events: list[Event], lowest: int, setting: Setting) -> bool:
     if event.kind == "silence":
         return event.ended is None
+    if event.retracted or (event.kind.startswith("rule ") and event.level < lowest):
+        return False
+    # High readings that were kept from the public must reach someone, however late they are found.
+    if (
+        "unconfirmed" in event.facts
+        and setting.as_of - (event.detected or event.started) <= NEWS_FOR
+    ):
+        return True
     if event.kind == "hotspot":
         alike = PARTICLES if event.parameter in PARTICLES else {event.parameter}
         within_episode = any(
             other.kind == "episode"
+            and other.level >= lowest
+            and not other.retracted
             and other.parameter in alike
             and event.station in other.stations
             and other.overlaps(event)
@@ -105,7 +138,7 @@ def _is_worth(event: Event, events: list[Event], lowest: int, setting: Setting) 
         )
         if within_episode or event.level < max(lowest, min(HOTSPOT_LEVEL, setting.level)):
             return False
-    return is_news(event, setting) and not event.retracted
+    return is_news(event, setting)
 
 
 def _overlapping(events: list[Event]) -> list[list[Event]]:

@@ -10,6 +10,7 @@ from airwatch.clock import DAY
 from airwatch.config import PUBLIC_RULES, RULES, Config, Destination
 from airwatch.errors import AirwatchError
 from airwatch.events import Event
+from airwatch.standards import Index
 
 
 @dataclass(frozen=True)
@@ -34,16 +35,22 @@ class Subscriber:
             if not event.stations or self.stations.intersection(event.stations) or event.told
         ]
 
-    def quiet_until(self, now: datetime, timezone: str) -> datetime | None:
-        """Return when its quiet hours end, if it is in them."""
-        if not (self.destination and self.destination.quiet_hours):
-            return None
-        start, end = self.destination.quiet_hours
-        local = now.astimezone(ZoneInfo(timezone))
-        time = local.time()
-        if not (start <= time < end if start <= end else time >= start or time < end):
-            return None
-        return datetime.combine(local.date() + DAY * (time >= end), end, local.tzinfo)
+
+def quiet_until(destination: Destination | None, now: datetime, timezone: str) -> datetime | None:
+    """Return when quiet hours end, if the hour that starts `now` touches them."""
+    if not (destination and destination.quiet_hours):
+        return None
+    start, end = destination.quiet_hours
+    local = now.astimezone(ZoneInfo(timezone))
+    time, first = local.time(), start.replace(minute=0, second=0)
+    if not (first <= time < end if start <= end else time >= first or time < end):
+        return None
+    return datetime.combine(local.date() + DAY * (time >= end), end, local.tzinfo)
+
+
+def is_urgent(change: str, level: int, index: Index) -> bool:
+    """The index's top category breaks through quiet hours."""
+    return change in ("open", "escalate") and level == len(index.categories)
 
 
 def subscribers(config: Config, stations: pd.DataFrame) -> list[Subscriber]:

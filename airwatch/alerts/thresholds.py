@@ -29,6 +29,8 @@ def limits(rule: OwnRule, index: Index) -> tuple[float, float]:
 
 def find_exceedances(rule: OwnRule, history: History, index: Index) -> Review:
     review = Review(f"rule {rule.name}")
+    if rule.level and "hours" not in rule.model_fields_set and rule.parameter in index.pollutants:
+        rule = rule.model_copy(update={"hours": index.episode_hours(rule.parameter)})
     if rule.parameter in history.daily:
         hourly = history.hourly.get(rule.parameter, pd.DataFrame())
         means = running_mean(hourly, rule.hours).where(hourly.notna())

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from datetime import timedelta
 
 import pandas as pd
 
@@ -19,6 +20,8 @@ from airwatch.spells import instant
 from airwatch.standards import Index
 
 NEW_NORMAL = 120 * DAY  # a change in level that lasts this long is how the series now reads
+CALM_AFTER = 3 * DAY  # then high readings are a new spell, and the operators are told again
+UNCONFIRMED = " Unconfirmed:"
 
 
 def find_faults(recent: History, past: History, known: Iterable[Event] = ()) -> Review:
@@ -55,25 +58,38 @@ def without_faults(history: History, events: Iterable[Event]) -> History:
     )
 
 
-def mark_unconfirmed(fault: Event, history: History, index: Index, level: int) -> Event:
-    """Say so when a fault keeps from the public high readings that no neighbour has."""
-    station, parameter = fault.station or "", fault.parameter or ""
-    table = history.table_of(station, parameter)
-    if table is None:
-        return fault
-    end = fault.ended or history.as_of
-    rows = history.rows_between(table, max(fault.started, end - DAY), end)
-    reached = peak_level(table[station].iloc[rows], parameter, index)
-    if reached < level:
-        return fault
-    nearby = among(table, nearest(table, history.stations), lower=True)[station]
-    if peak_level(nearby.iloc[rows], parameter, index) >= level:
-        return fault
+def mark_unconfirmed(
+    trouble: Event, history: History, sound: History, index: Index, level: int
+) -> Event:
+    """Say so when a fault or drift keeps from the public high readings that no neighbour has.
+
+    `sound` is the history less its faults. The fact `unconfirmed` is the index level that is
+    hidden now, and `calm` says that the series has been below the alert level for days.
+    """
+    station, parameter = trouble.station or "", trouble.parameter or ""
+    table, others = history.table_of(station, parameter), sound.table_of(station, parameter)
+    if table is None or others is None:
+        return trouble
+    trouble = replace(trouble, detail=trouble.detail.partition(UNCONFIRMED)[0], facts={})
+    end = trouble.ended or history.as_of
+    if (last := table[station].iloc[history.rows_between(table, trouble.started, end)]).count():
+        # A feed may be days late, so the last day is that of the readings.
+        end = instant(table.index, table.index.get_loc(last.last_valid_index()) + 1, sound.timezone)
+
+    def peak(values: pd.Series, span: timedelta) -> int:
+        rows = history.rows_between(table, max(trouble.started, end - span), end)
+        return peak_level(values.iloc[rows], parameter, index)
+
+    if (reached := peak(table[station], DAY)) < level:
+        return replace(trouble, facts={"calm": peak(table[station], CALM_AFTER) < level})
+    if peak(among(others, nearest(table, history.stations), lower=True)[station], DAY) >= level:
+        return trouble
     note = (
-        f" Unconfirmed: if real, the air there is {index.category(reached).name}. "
+        f"{UNCONFIRMED} if real, the air there is {index.category(reached).name}. "
         "No neighbour shows it, and the public has not been told."
     )
-    return replace(fault, level=reached, detail=fault.detail + note)
+    facts = {"unconfirmed": reached}
+    return replace(trouble, level=reached, detail=trouble.detail + note, facts=facts)
 
 
 def _sudden_faults(history: History) -> Iterator[Event]:
@@ -116,8 +132,7 @@ def _steps(
                 onset = sound.rows_between(free, event.started, sound.as_of).start
                 back = has_returned(series.unexplained[event.station], free[event.station], onset)
                 ended = None if back is None else instant(days, back, zone)
-                detail = event.detail.partition(" Unconfirmed:")[0]
-                yield replace(event, ended=ended, detail=detail, id=None, told=0, seen=None)
+                yield replace(event, ended=ended, id=None, told=0, seen=None)
     against = "its neighbours" if series.has_neighbours else "the station's other pollutants"
     for station, length, size in find_steps(series, free):
         if station not in busy:

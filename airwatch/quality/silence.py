@@ -50,7 +50,9 @@ def find_silence(
         else:
             allowed = [2 * station_hours + _grace(whole[0], len(hourly) > 0)]
             review.found.extend(_gaps(history, parameter, table, anything, allowed))
-        alive = table[alike].iloc[-station_hours:].any()
+        # Daily values are always a day or more behind the hourly ones.
+        lately = table[alike].iloc[-station_hours - DAILY_GRACE :]
+        alive = lately.iloc[-station_hours:].any() | (lately.any() & ~table.columns.isin(hourly))
         review.checked.update((station, parameter) for station in (*table.columns[alive], None))
     return review
 

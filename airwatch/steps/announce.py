@@ -11,12 +11,13 @@ from airwatch.alerts import rules
 from airwatch.alerts.chart import chart_data
 from airwatch.alerts.message import Message, News, some
 from airwatch.alerts.outlook import outlook
-from airwatch.alerts.subscribers import Subscriber, subscribers
+from airwatch.alerts.subscribers import Subscriber, is_urgent, quiet_until, subscribers
 from airwatch.alerts.thresholds import forecast_exceedances
 from airwatch.alerts.wording import templates, word
 from airwatch.clock import DAY, HOUR, day_start, local_day
 from airwatch.decisions import is_expected
-from airwatch.events import KINDS, OF_THE_AIR, Event
+from airwatch.events import KINDS, OF_THE_AIR, REVISABLE, Event
+from airwatch.history import History
 from airwatch.steps.run import Run, log
 from airwatch.store import decisions, events, forecasts, outbox
 
@@ -25,8 +26,9 @@ EXPIRES_AFTER = 2 * DAY  # long enough for tomorrow's daily run to try again
 
 def announce(run: Run) -> None:
     log.info("Applying the alert rules")
-    moment, since = run.moment, run.moment.as_of - rules.NEWS_FOR - rules.LATEST_FEED
-    desk = Desk(run)
+    moment, since = run.moment, run.moment.as_of - REVISABLE
+    charted = run.config.destinations and not moment.rehearsal
+    desk, now = Desk(run, run.sound(run.recent) if charted else None), run.newest or moment.as_of
     with run.database.write() as con:
         if not moment.rehearsal and outbox.expire(con, moment.as_of - EXPIRES_AFTER):
             run.complain("Some alerts expired undelivered. `airwatch alerts` lists them.")
@@ -35,7 +37,7 @@ def announce(run: Run) -> None:
         issue = forecasts.latest(con, moment)
         for subscriber in desk.subscribers:
             heard = subscriber.narrowed(outbox.as_told(con, known, subscriber.name))
-            heard = [e for e in heard if e.told or not is_expected(decided, e, moment.as_of)]
+            heard = [e for e in heard if e.told or not is_expected(decided, e, now)]
             desk.inform(con, subscriber, heard, issue)
 
     detail = desk.setting.detail
@@ -49,10 +51,13 @@ def announce(run: Run) -> None:
 
 
 class Desk:
-    """Writes a run's messages. Make it before the database is opened."""
+    """Writes a run's messages. Make it before the database is opened.
 
-    def __init__(self, run: Run) -> None:
-        self.run = run
+    Charts of the air are drawn from `sound`, the recent history less its faults.
+    """
+
+    def __init__(self, run: Run, sound: History | None = None) -> None:
+        self.run, self.sound = run, sound
         self.setting = run.setting
         self.subscribers = subscribers(run.config, run.recent.stations)
         self.posted: list[str] = []
@@ -86,10 +91,9 @@ class Desk:
 
     def post(self, con: Connection, message: Message, subscriber: Subscriber) -> None:
         news, moment = message.news, self.run.moment
-        urgent = news.change in ("open", "escalate") and news.level == len(
-            self.run.index.categories
-        )
-        wait = None if urgent else subscriber.quiet_until(moment.as_of, self.setting.timezone)
+        wait = None
+        if not is_urgent(news.change, news.level, self.run.index):
+            wait = quiet_until(subscriber.destination, moment.as_of, self.setting.timezone)
         outbox.add(con, message, subscriber.name, moment, wait)
         self.posted.append(f"{news.rule}, {news.change}: {message.subject}")
 
@@ -109,32 +113,35 @@ class Desk:
 
         if "episode" in wants:
             yield rules.episode_rule(known, subscriber.level, setting)
+        # Only an episode that it hears of makes a warning or a hotspot needless.
+        hears = "episode" in wants
+        heard = [e for e in known if e.kind != "episode" or (hears and e.level >= subscriber.level)]
         if "forecast" in wants:
-            # Only an episode that it hears of makes a warning needless.
-            heard = [e for e in known if "episode" in wants and e.level >= subscriber.level]
             yield rules.forecast_rule(heard, days, said("forecast"), setting), []
         for kind in rules.OF_STATIONS:
             if kind in wants:
-                yield rules.station_rule(kind, known, subscriber.level, setting)
+                yield rules.station_rule(kind, heard, subscriber.level, setting)
         for rule in run.config.rules:
             if rule.name in wants and rule.when == "observed":
                 yield rules.station_rule(f"rule {rule.name}", known, subscriber.level, setting)
             elif rule.name in wants and not said(rule.name):
-                yield forecast_exceedances(rule, issue, run.index), []
+                news = []
+                with run.guard(f"Rule {rule.name}"):
+                    news = forecast_exceedances(rule, issue, run.index)
+                yield news, []
         midnight = day_start(local_day(setting.as_of, setting.timezone), setting.timezone)
         if "digest" in wants and run.flow != "hourly" and not said("digest", midnight - HOUR / 2):
             kinds = OF_THE_AIR if subscriber.public else KINDS
-            open_now = (e for e in known if not e.ended or rules.is_news(e, setting))
-            listed = [event for event in open_now if event.kind in kinds and not event.retracted]
-            yield [News("digest", "open", "digest", listed)], []
+            yield [rules.digest([event for event in known if event.kind in kinds], setting)], []
 
     def _with_chart(self, message: Message, subscriber: Subscriber, issue: pd.DataFrame) -> Message:
         news = message.news
-        if subscriber.name is None or self.run.moment.rehearsal or news.change == "retract":
+        if subscriber.name is None or self.sound is None or news.change == "retract":
             return message
         first = news.events[0] if news.events and news.rule != "digest" else None
         worst = news.facts.get("worst") or news.facts.get("over", [{}])[0]
         pollutants = self.run.recent.pollutants
         parameter = first.parameter if first else worst.get("parameter", next(iter(pollutants), ""))
         stations = first.stations if first else subscriber.stations or ()
-        return replace(message, chart=chart_data(self.run.recent, issue, parameter or "", stations))
+        history = self.run.recent if news.template == "instrument" else self.sound
+        return replace(message, chart=chart_data(history, issue, parameter or "", stations))

@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from airwatch.alerts.chart import draw
 from airwatch.alerts.message import News
-from airwatch.alerts.subscribers import check_places
+from airwatch.alerts.subscribers import check_places, is_urgent, quiet_until
 from airwatch.alerts.wording import templates
 from airwatch.config import Destination, reveal
 from airwatch.errors import AirwatchError, StoreError
@@ -61,7 +61,7 @@ def send_trials(run: Run, only: str | None = None) -> Iterator[tuple[str, str | 
         assert subscriber.destination
         name = subscriber.destination.name
         message = desk.compose(News("trial", "open", "trial"), subscriber)
-        letter = Letter(0, name, message.subject, message.body, 1, None, [])
+        letter = Letter(0, name, "open", message.subject, message.body, 1, None, [])
         try:
             channel = _channel(run, subscriber.destination)
             page = _page(run, subscriber.destination, channel, letter)
@@ -88,6 +88,9 @@ def _channel(run: Run, destination: Destination) -> "Channel":
 
 def _send(run: Run, destination: Destination, letters: list[Letter]) -> None:
     channel = _channel(run, destination)
+    urgent = any(is_urgent(letter.change, letter.level, run.index) for letter in letters)
+    if quiet_until(destination, run.moment.as_of, run.config.timezone) and not urgent:
+        return  # a retry must not wake anyone either
     failed: set[str] = set()  # nothing later goes to them, so an all-clear cannot overtake
     for letter in letters:
         log.info("Sending to %s", letter.destination)
@@ -120,7 +123,9 @@ def _page(run: Run, destination: Destination, channel: "Channel", letter: Letter
         with run.guard("Template email.html"):
             template = templates(run.workspace.root / "templates", destination.language)
             chart = draw(json.loads(letter.chart)) if letter.chart else None
-            known = 1 < letter.level <= len(run.index.categories)
+            # An all-clear must not come in the colour of the air that has gone.
+            warns = letter.change in ("open", "escalate")
+            known = warns and 1 < letter.level <= len(run.index.categories)
             colour = run.index.category(letter.level).colour if known else PLAIN
             html = template.get_template("email.html").render(
                 subject=letter.subject, body=letter.body, chart=bool(chart), colour=colour

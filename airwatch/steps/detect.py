@@ -1,14 +1,15 @@
 """Finding events in the readings, and recording them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from airwatch.alerts.thresholds import find_exceedances
 from airwatch.clock import DAY, show_time
 from airwatch.decisions import is_expected, overruled
-from airwatch.events import REVISABLE, Event, Review, reconcile
-from airwatch.forecast import RECENT_DAYS
+from airwatch.events import REVISABLE, Event, Review, Subject, reconcile
 from airwatch.history import History
-from airwatch.quality.departures import HISTORY_DAYS
+from airwatch.quality.departures import DAYS_NEEDED, HISTORY_DAYS
 from airwatch.quality.drift import DriftReview, find_drift
 from airwatch.quality.faults import find_faults, is_gradual, mark_unconfirmed, without_faults
 from airwatch.quality.silence import find_silence
@@ -25,79 +26,227 @@ EVIDENCE_KEPT = 50
 def detect_events(run: Run) -> None:
     """Look for faults first, so that a stuck instrument makes no hotspot or episode."""
     log.info("Looking for faults, episodes and hotspots")
-    history, alerts, zone = run.recent, run.config.alerts, run.config.timezone
+    history = run.recent
     if run.newest is None:
         run.say("Readings", "No pollutants yet. Import files, or add a source to airwatch.toml.")
         return
     reporting = set().union(*(history.reporting(each) for each in history.pollutants))
-    measuring = history.stations["measures"].sum()
     run.say(
         "Readings",
-        f"Up to {show_time(run.newest, zone)}; {len(reporting)} of {measuring} stations reporting",
+        f"Up to {show_time(run.newest, run.config.timezone)}; "
+        f"{len(reporting)} of {history.stations['measures'].sum()} stations reporting",
     )
     if run.moment.rehearsal:
         with run.database.write() as con:
             events.forget_hindsight(con, run.moment.as_of)
 
-    as_of, known = run.moment.as_of, run.troubles()
-    upkeep = [event for event in known if event.kind == "maintenance"]
-    with run.database.read() as con:
-        decided = decisions.load(con, as_of - RECENT_DAYS * DAY)
-    reviews = []
+    watch = Watch(run, run.newest)
     with run.guard("Silence check"):
-        silence = find_silence(history, run.newest, alerts.silence_hours, alerts.feed_hours)
-        unplanned = [event for event in silence.found if not is_expected(decided, event, as_of)]
-        reviews.append(replace(silence, found=unplanned))
-    history = without_faults(history, upkeep)
+        watch.silence()
     with run.guard("Fault check"):
-        faults = find_faults(history, run.history(HISTORY_DAYS, hourly_days=0), known)
-        standing = [
-            mark_unconfirmed(fault, history, run.index, run.alert_level)
-            for found in faults.found
-            if (fault := overruled(decided, replace(found, seen=run.newest)))
-        ]
-        standing = [replace(fault, seen=None) for fault in standing]
-        # A voided period has no readings left to find its fault in.
-        faults.checked.update(e.subject for e in known if is_expected(decided, e, run.newest))
-        reviews.append(replace(faults, found=standing))
-        known = [event for event in known if event.ended or event.kind != "fault"] + standing
-    history = without_faults(history, known)
-    faulty = {event.subject for event in known if event.kind == "fault" and not event.ended}
-    with run.guard("Episode check"):
-        reviews.append(find_episodes(history, run.index, run.alert_level))
-    with run.guard("Hotspot check"):
-        reviews.append(find_hotspots(history, run.index))
-        reviews[-1].checked.update(faulty)
-    for rule in run.config.rules:
-        if rule.when == "observed":
-            with run.guard(f"Rule {rule.name}"):
-                reviews.append(find_exceedances(rule, history, run.index))
-                reviews[-1].checked.update(faulty)
-    _record(run, reviews)
+        watch.faults()
+    watch.air()
+    watch.record()
 
 
 def detect_drift(run: Run) -> None:
     log.info("Checking for drift")
-    if not run.recent.pollutants:
+    if run.newest is None or not run.recent.pollutants:
         return
     with run.guard("Drift check"):
-        with run.database.read() as con:
-            errors = forecasts.errors(con, run.moment, run.moment.as_of - HISTORY_DAYS * DAY)
-            decided = decisions.load(con, run.moment.as_of - HISTORY_DAYS * DAY)
-        review = find_drift(run.history(HISTORY_DAYS, hourly_days=0), run.troubles(), errors)
-        found = (overruled(decided, replace(event, seen=run.newest)) for event in review.found)
-        standing = [replace(event, seen=None) for event in found if event]
-        review.checked.update({e.subject for e in review.found} - {e.subject for e in standing})
-        saved = _record(run, [replace(review, found=standing)])
+        watch = Watch(run, run.newest)
+        review = watch.drift()
+        saved = watch.record()
         if not run.preloaded:
             _keep_evidence(run, [event for event in saved if event.id is None], review)
-        drifting, steady = len(standing), len(review.checked)
+        drifting, steady = len(review.found), len(review.checked)
         run.say(
             "Drift",
             f"{drifting} series drifting, {steady} steady"
             if drifting or steady
             else "Not checked: it needs three stations and ten weeks, or one station and a year",
         )
+
+
+class Watch:
+    """Runs the checks in the light of what is known and decided, and gathers their reviews."""
+
+    def __init__(self, run: Run, newest: datetime) -> None:
+        self.run, self.newest, self.as_of = run, newest, run.moment.as_of
+        with run.database.read() as con:
+            self.decided = decisions.load(con, self.as_of - HISTORY_DAYS * DAY)
+            self.calibrated = decisions.calibrated(con, self.as_of)
+        known = run.troubles()
+        self.recalibrated = [event for event in known if self._is_recalibrated(event)]
+        self.known = [event for event in known if event not in self.recalibrated]
+        self.readings = without_faults(
+            run.recent, (event for event in self.known if event.kind == "maintenance")
+        )
+        self.reviews: list[Review] = []
+        self.withdrawn: list[Event] = []
+
+    def silence(self) -> None:
+        history, alerts = self.run.recent, self.run.config.alerts
+        review = find_silence(history, self.newest, alerts.silence_hours, alerts.feed_hours)
+        planned = [event for event in review.found if self._is_planned(event)]
+        self.reviews.append(_less(review, planned))
+
+    def faults(self) -> None:
+        review = find_faults(self.readings, self._past(), self.known)
+        self.withdrawn = self._corrected(review.found)
+        # A voided period has no readings left to find its fault in.
+        voided = (e for e in self.known if is_expected(self.decided, e, self.newest))
+        review.checked.update(event.subject for event in voided)
+        standing = self._standing(review.found)
+        earlier = (e for e in self.known if e.ended or e.kind != "fault")
+        gone = {event.id for event in self.withdrawn}
+        self.known = [event for event in earlier if event.id not in gone] + standing
+
+        drifts = [e for e in self.known if e.kind == "drift" and e.station and not e.ended]
+        marked = self._marked(standing + drifts)
+        self._add(replace(review, found=marked[: len(standing)]), self.run.recent)
+        # Drift is scored once a day, but what it hides cannot wait.
+        pairs = zip(marked[len(standing) :], drifts, strict=True)
+        changed = [new for new, old in pairs if new.facts != old.facts]
+        self._add(Review("drift", changed), self.run.recent)
+
+    def air(self) -> None:
+        run, sound = self.run, without_faults(self.readings, self.known)
+        with run.guard("Episode check"):
+            self._add(find_episodes(sound, run.index, run.alert_level), sound)
+        disproved = self._disproved()
+        with run.guard("Hotspot check"):
+            review = find_hotspots(sound, run.index)
+            self._add(replace(review, checked=review.checked | disproved), sound)
+        for rule in run.config.rules:
+            if unknown := set(rule.stations).difference(sound.stations.index):
+                run.complain(
+                    f"Rule {rule.name}: There is no station {min(unknown)!r}. "
+                    "Correct airwatch.toml."
+                )
+            if rule.when == "observed":
+                with run.guard(f"Rule {rule.name}"):
+                    review = find_exceedances(rule, sound, run.index)
+                    self._add(replace(review, checked=review.checked | disproved), sound)
+
+    def drift(self) -> DriftReview:
+        with self.run.database.read() as con:
+            errors = forecasts.errors(con, self.run.moment, self.as_of - HISTORY_DAYS * DAY)
+        found = find_drift(self._past(), self.known, errors)
+        review = replace(found, found=self._marked(self._standing(found.found)))
+        cleared = {e.subject for e in found.found} - {e.subject for e in review.found}
+        review.checked.update(cleared, (event.subject for event in self.recalibrated))
+        self._add(review, self.run.recent)
+        return review
+
+    def record(self) -> list[Event]:
+        """Join the reviews to the recorded events, and return those that were saved."""
+        run, as_of, saved = self.run, self.as_of, list(self.withdrawn)
+        with run.database.write() as con:
+            if events.is_overtaken(con, run.moment):
+                return []
+            began = runs.reviewed(con, run.moment) or self.newest - FIRST_REVIEWED
+            run.reviewed = since = max(began, as_of - REVISABLE)
+            gone = {event.id for event in saved}
+            recorded = [
+                e for e in events.load(con, run.moment, since - REVISABLE) if e.id not in gone
+            ]
+            for review in self.reviews:
+                # An instrument whose gain is off can stick as well, and that is a fault of its own.
+                for gradual in (False, True):
+                    old, new = (
+                        [event for event in some if is_gradual(event) == gradual]
+                        for some in (recorded, review.found)
+                    )
+                    saved += reconcile(old, replace(review, found=new), as_of, since)
+            events.save(con, saved, run.moment)
+            for event in saved:
+                if event.kind == "fault" and not run.moment.rehearsal:
+                    events.flag_fault(con, event, as_of)
+        return saved
+
+    def _add(self, review: Review, history: History) -> None:
+        """What was under way when the readings stopped is neither under way now nor over."""
+        stale = [event for event in review.found if not _is_current(event, history)]
+        self.reviews.append(_less(review, stale))
+
+    def _past(self) -> History:
+        """Return the long history. What a sensor read before its calibration is no yardstick."""
+        first = self.as_of - HISTORY_DAYS * DAY
+        spans = [(*subject, first, since) for subject, since in self.calibrated.items()]
+        return self.run.history(HISTORY_DAYS, hourly_days=0).without(spans)
+
+    def _is_recalibrated(self, event: Event) -> bool:
+        """A calibration ends an open step or drift. None can be found in the weeks after it."""
+        since = self.calibrated.get((event.station or "", event.parameter or ""))
+        if since is None or event.ended or not is_gradual(event):
+            return False
+        return event.started < since + DAYS_NEEDED * DAY
+
+    def _is_planned(self, silence: Event) -> bool:
+        """A station's hours are missed only as far as others have reported."""
+        places = self.run.recent.stations
+        stations = [silence.station] if silence.station else places.index[places["measures"]]
+        now = self.newest if silence.parameter else self.as_of
+        return all(is_expected(self.decided, replace(silence, station=s), now) for s in stations)
+
+    def _standing(self, found: list[Event]) -> list[Event]:
+        """Return the faults or drifts as far as nobody has cleared them."""
+        left = (overruled(self.decided, replace(event, seen=self.newest)) for event in found)
+        return [replace(event, seen=None) for event in left if event]
+
+    def _marked(self, troubles: list[Event]) -> list[Event]:
+        if not troubles:
+            return []
+        run, sound = self.run, without_faults(self.readings, self.known)
+        return [
+            mark_unconfirmed(event, self.readings, sound, run.index, run.alert_level)
+            for event in troubles
+        ]
+
+    def _corrected(self, found: list[Event]) -> list[Event]:
+        """Return, retracted, the recorded faults that revised readings no longer show."""
+        missing = [
+            event
+            for event in self.known
+            if event.kind == "fault" and not (event.retracted or is_gradual(event))
+            if event.started >= self.as_of - REVISABLE
+            if not any(new.subject == event.subject and event.overlaps(new) for new in found)
+        ]
+        if not missing:
+            return []
+        with self.run.database.read() as con:
+            revised = [event for event in missing if events.is_revised(con, event)]
+        return [
+            replace(event, ended=event.ended or event.seen, retracted=True) for event in revised
+        ]
+
+    def _disproved(self) -> set[Subject]:
+        """Return the series whose latest readings were lately put aside.
+
+        No check can see them, but an event that is no longer found there rested on those readings.
+        """
+        lately, pollutants = self.as_of - 2 * REVISABLE, self.run.recent.pollutants
+        subjects = {e.subject for e in self.known if not e.ended and e.started >= lately}
+        for each in self.decided:
+            if each.binding and each.action != "clear" and lately <= each.started < self.newest:
+                chosen = [each.parameter] if each.parameter else pollutants
+                subjects.update((each.station, p) for p in chosen if each.ended >= self.newest)
+        return subjects
+
+
+def _less(review: Review, dropped: Sequence[Event]) -> Review:
+    """Return a review without some of its events. One that is open shows nothing to be over."""
+    unsure = {subject for event in dropped if not event.ended for subject in event.subjects}
+    found = [event for event in review.found if event not in dropped]
+    return Review(review.kind, found, review.checked - unsure)
+
+
+def _is_current(event: Event, history: History) -> bool:
+    if event.ended or event.parameter is None:
+        return True
+    reporting = history.reporting(event.parameter)
+    return event.station in reporting if event.station else bool(reporting)
 
 
 def _keep_evidence(run: Run, found: list[Event], review: DriftReview) -> None:
@@ -111,37 +260,3 @@ def _keep_evidence(run: Run, found: list[Event], review: DriftReview) -> None:
         page.save_html(str(run.reports / evidence_page(event)))
     for old in sorted(folder.glob("*.html"), reverse=True)[EVIDENCE_KEPT:]:
         old.unlink()
-
-
-def _record(run: Run, reviews: list[Review]) -> list[Event]:
-    saved: list[Event] = []
-    as_of, history, newest = run.moment.as_of, run.recent, run.newest
-    with run.database.write() as con:
-        if events.is_overtaken(con, run.moment):
-            return saved
-        began = runs.reviewed(con, run.moment) or (newest or as_of) - FIRST_REVIEWED
-        run.reviewed = since = max(began, as_of - REVISABLE)
-        recorded = events.load(con, run.moment, since - REVISABLE)
-        for review in reviews:
-            current = [event for event in review.found if _is_current(event, history)]
-            changed = []
-            # An instrument whose gain is off can stick as well, and that is a fault of its own.
-            for gradual in (False, True):
-                old, new = (
-                    [e for e in some if is_gradual(e) == gradual] for some in (recorded, current)
-                )
-                changed += reconcile(old, replace(review, found=new), as_of, since)
-            saved += changed
-            if review.kind == "fault" and not run.moment.rehearsal:
-                for fault in changed:
-                    events.flag_fault(con, fault, as_of)
-        events.save(con, saved, run.moment)
-    return saved
-
-
-def _is_current(event: Event, history: History) -> bool:
-    """An event that was under way when the readings stopped long ago is not under way now."""
-    if event.ended or event.kind == "silence" or event.parameter is None:
-        return True
-    reporting = history.reporting(event.parameter)
-    return event.station in reporting if event.station else bool(reporting)

@@ -8,6 +8,7 @@ from airwatch.decisions import Decision
 from airwatch.errors import AirwatchError
 from airwatch.store import daily
 from airwatch.store.schema import records, scalar
+from airwatch.store.speaking import PRECEDENCE
 
 
 def add(con: Connection, decision: Decision) -> tuple[int, int]:
@@ -23,7 +24,7 @@ def add(con: Connection, decision: Decision) -> tuple[int, int]:
     number = scalar(con, "SELECT coalesce(max(id), 0) + 1 FROM store.decisions")
     con.execute(
         "INSERT INTO store.decisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, now(), NULL)",
-        [number, *vars(decision).values()],
+        [number, *(value for key, value in vars(decision).items() if key != "binding")],
     )
     _recompute(con, number)
     return number, scalar(con, "SELECT count(*) FROM ruled")
@@ -37,13 +38,37 @@ def undo(con: Connection, number: int) -> None:
 
 
 def load(con: Connection, since: datetime) -> list[Decision]:
+    """Return the decisions in force, oldest first."""
     rows = records(
         con,
         """SELECT * EXCLUDE (id, made, undone) FROM store.decisions
         WHERE undone IS NULL AND ended >= ? ORDER BY id""",
         [since],
     )
-    return [Decision(**row) for row in rows]
+    return [Decision(**row, binding=_binds(con, Decision(**row))) for row in rows]
+
+
+def _binds(con: Connection, decision: Decision) -> bool:
+    """A cleared instrument must be the station's first. A voided one hands over to any other."""
+    if decision.instrument is None:
+        return True
+    query = f"""SELECT list(instrument ORDER BY {PRECEDENCE}) FROM store.series
+        WHERE station = ? AND parameter = coalesce(?, parameter) GROUP BY parameter"""
+    ranked = con.execute(query, [decision.station, decision.parameter]).fetchall()
+    rivals = None if decision.action == "void" else 1
+    own = [names[:rivals] for (names,) in ranked if decision.instrument in names]
+    return all(names == [decision.instrument] for names in own)
+
+
+def calibrated(con: Connection, as_of: datetime) -> dict[tuple[str, str], datetime]:
+    """Return when the latest calibration of each station's first instrument took effect."""
+    query = f"""SELECT station, parameter, max(since) FROM store.calibrations SEMI JOIN (
+            FROM store.series
+            QUALIFY row_number() OVER (PARTITION BY station, parameter ORDER BY {PRECEDENCE}) = 1
+        ) USING (station, instrument, parameter)
+        WHERE undone IS NULL AND since <= ? GROUP BY ALL"""
+    rows = con.execute(query, [as_of]).fetchall()
+    return {(station, parameter): since for station, parameter, since in rows}
 
 
 def last_change(con: Connection) -> datetime | None:

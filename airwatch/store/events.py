@@ -78,14 +78,26 @@ def forget_rehearsals(con: Connection, start: datetime, end: datetime) -> None:
     con.execute("DELETE FROM store.told WHERE event NOT IN (SELECT id FROM store.events)")
 
 
+def is_revised(con: Connection, fault: Event) -> bool:
+    """Return whether any of the station's readings during a fault have been replaced."""
+    query = """SELECT count(*) FROM store.superseded JOIN store.series USING (series)
+        WHERE station = ? AND start >= ? AND start < ?"""
+    return bool(scalar(con, query, [fault.station, fault.started, fault.ended or fault.seen]))
+
+
 def flag_fault(con: Connection, fault: Event, as_of: datetime) -> None:
-    """Mark the hours of a fault suspect, on the instrument that spoke for the station."""
-    if fault.ended:  # it may turn out to have ended before the last run
+    """Mark the hours of a saved fault suspect, on the instrument that spoke for the station."""
+    if fault.ended:  # it may turn out to have ended before the last run, or never to have been
         con.execute(
-            """DELETE FROM store.flags WHERE start >= ? AND decided BETWEEN ? AND ? AND series IN (
-                SELECT series FROM store.series WHERE station = ? AND parameter = ?)""",
-            [fault.ended, fault.detected, as_of, fault.station, fault.parameter],
+            """DELETE FROM store.flags f WHERE start >= $3 AND series IN (
+                SELECT series FROM store.series WHERE station = $1 AND parameter = $2)
+            AND NOT EXISTS (FROM store.events WHERE station = $1 AND parameter = $2
+                AND kind = 'fault' AND NOT rehearsal AND NOT retracted
+                AND f.start >= started AND (ended IS NULL OR f.start < ended))""",
+            [fault.station, fault.parameter, fault.started],
         )
+    if fault.retracted:
+        return
     con.execute(
         f"""INSERT INTO store.flags SELECT series, start, minutes, 'suspect', $reason, $as_of FROM (
             FROM store.measurements JOIN store.series USING (series)

@@ -19,6 +19,7 @@ class Letter:
 
     id: int
     destination: str
+    change: str
     subject: str
     body: str
     level: int
@@ -75,7 +76,8 @@ def highest_level(
     """Return the highest level of which a rule has told a subscriber after `since`, or 0."""
     query = """SELECT coalesce(max(level), 0) FROM store.outbox
         WHERE rule = $rule AND destination IS NOT DISTINCT FROM $destination
-            AND rehearsal = $rehearsal AND created > $since AND created <= $as_of"""
+            AND rehearsal = $rehearsal AND created > $since AND created <= $as_of
+            AND NOT (status = 'expired' AND len(reached) = 0)"""
     wanted = {"rule": rule, "destination": destination, "since": since}
     return int(scalar(con, query, vars(moment) | wanted))
 
@@ -100,8 +102,8 @@ def due(con: Connection, now: datetime) -> list[Letter]:
                 AND later.id > o.id AND later.status = 'pending'))""",
         [now],
     )
-    query = """SELECT id, destination, subject, body, level, chart, reached FROM store.outbox
-        WHERE status = 'pending' ORDER BY id"""
+    query = """SELECT id, destination, change, subject, body, level, chart, reached
+        FROM store.outbox WHERE status = 'pending' ORDER BY id"""
     return [Letter(**row) for row in records(con, query)]
 
 

@@ -18,6 +18,7 @@ from airwatch.steps.detect import detect_events
 from tests.support import configure, destination, live_run, readings, sql, store
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
+HOURLY_RULE = '[[rules]]\nname = "own"\nparameter = "pm25"\nabove = 20'
 SLACK_URL = "slack://T111/B222/SECRETTOKEN"
 
 
@@ -209,3 +210,12 @@ def test_a_copied_recipient_gets_one_mail_and_a_mistyped_one_is_an_error(workspa
     [problem] = run_on(workspace, 2).problems
     assert problem.startswith("Destination typo: One of its recipients")
     assert [(mail["To"][0], mail["Cc"]) for mail in mailbox.messages] == [(n, None) for n in "abc"]
+
+
+def test_a_daily_station_among_hourly_ones_is_back_when_its_gap_is_filled(workspace):
+    store_days(workspace, [10] * 8, "BC")
+    store(workspace, readings([10, 11], minutes=1440))
+    run_on(workspace, 7.5)
+    store(workspace, readings([10, 11, 9, 10, 11, 9, 10], minutes=1440))
+    run_on(workspace, 7.5)
+    assert changes(workspace, "silence") == ["open", "clear"]

@@ -1,12 +1,20 @@
 """People outrank the checks, and a replay sees only the past."""
 
 import json
+from dataclasses import replace
 
-from airwatch.clock import DAY, HOUR
+import numpy as np
+import pytest
+
+from airwatch.clock import DAY, HOUR, Moment
+from airwatch.decisions import Decision
+from airwatch.events import Event
+from airwatch.quality.calibration import Calibration, Correction, Score
 from airwatch.steps.detect import detect_drift
 from airwatch.steps.pull import pull
 from airwatch.steps.replay import replay
-from tests.steps.test_alerts import START, changes, run_on, store_days
+from airwatch.store import calibrations, decisions, events, runs
+from tests.steps.test_alerts import HOURLY_RULE, START, changes, run_on, store_days
 from tests.support import NOON, airwatch, configure, live_run, readings, sql, store
 
 SIGNED = ["--by", "QA", "--reason", "checked on site"]
@@ -108,3 +116,118 @@ def test_evidentlys_page_is_kept_for_a_drift(workspace):
     [page] = (workspace.reports / "drift").iterdir()
     assert "no2-sim-07" in page.name
     assert "Wasserstein" in page.read_text()
+
+
+def rule_on(workspace, action, first, last, station="A", instrument=None):
+    period = START + first * DAY, START + last * DAY
+    with workspace.database.write() as con:
+        decisions.add(con, Decision(action, station, None, instrument, *period, "QA", "a note"))
+
+
+def test_clearing_some_hours_of_a_fault_does_not_end_it(workspace):
+    stick(workspace)
+    run_on(workspace, 6)
+    rule_on(workspace, "clear", 5.25, 5.5)
+    run_on(workspace, 6)
+    assert changes(workspace, "fault") == ["open"]
+    assert flags(workspace) == {"ok": 126, "suspect": 18}
+
+
+def test_voiding_a_second_instrument_does_not_silence_the_station(workspace):
+    stick(workspace)
+    store_days(workspace, [10], "A", instrument="sensor", low_cost=True)
+    rule_on(workspace, "void", 0, 100, instrument="sensor")
+    run_on(workspace, 6)
+    assert changes(workspace, "fault") == ["open"]
+
+
+def test_maintenance_has_not_overrun_while_the_feed_is_late(workspace):
+    store_days(workspace, [10], "A")
+    store_days(workspace, [10, 10], "BC")
+    rule_on(workspace, "mute", 1, 2)
+    run_on(workspace, 2.1)
+    assert changes(workspace, "silence") == []
+
+
+def test_muting_the_only_station_is_no_silent_feed(workspace):
+    store_days(workspace, [10], "A")
+    rule_on(workspace, "mute", 1, 5)
+    run_on(workspace, 4)
+    assert changes(workspace, "silence") == []
+
+
+def test_an_alert_is_retracted_as_soon_as_its_readings_are_voided(workspace):
+    workspace = configure(workspace, HOURLY_RULE)
+    store_days(workspace, [10, 25, 25, 25, 25], "A")
+    run_on(workspace, 5)
+    rule_on(workspace, "void", 1, 9)
+    run_on(workspace, 5)
+    assert changes(workspace, "own") == ["open", "retract"]
+
+
+def test_a_later_fault_neither_retracts_nor_clears_an_alert(workspace):
+    workspace = configure(workspace, HOURLY_RULE)
+    store_days(workspace, [10, 25], "A")
+    store(workspace, readings([23] * 24, START + 2 * DAY))
+    for day in (2, 3, 7):
+        run_on(workspace, day)
+    assert changes(workspace, "own") == ["open"]
+
+
+def test_a_fault_whose_readings_are_corrected_hides_them_no_longer(workspace):
+    store_days(workspace, [10, 10], "A")
+    store(workspace, readings([500] * 24, START + 2 * DAY))
+    run_on(workspace, 3)
+    store(workspace, readings([490, 510] * 11, START + 2 * DAY))
+    run_on(workspace, 3)
+    assert changes(workspace, "fault") == ["open", "retract"]
+    assert changes(workspace) == ["open"]
+    assert flags(workspace) == {"ok": 72}
+
+
+def test_stuck_neighbours_do_not_confirm_each_other(workspace):
+    store_days(workspace, [10] * 5, "AB")
+    store(workspace, readings([500] * 24, START + 5 * DAY))
+    store(workspace, readings([400] * 24, START + 5 * DAY, station="B"))
+    run_on(workspace, 6)
+    [(body,)] = sql(workspace, "SELECT body FROM alerts")
+    assert body.count("Unconfirmed") == 2
+
+
+def test_each_high_spell_that_a_drift_hides_reaches_the_operators(workspace):
+    store_days(workspace, [10, 10, 90, 90, 10, 10, 10, 10, 90], "A")
+    store_days(workspace, [10] * 9, "BC")
+    drift = Event("drift", "A", "pm25", START, None, "Drifted.", stations=("A",), cause="station")
+    with workspace.database.write() as con:
+        events.save(con, [replace(drift, detected=START, seen=START + DAY)], Moment(START + DAY))
+    for day in (2, 3, 4, 8, 9):
+        run_on(workspace, day)
+    said = sql(workspace, "SELECT rule, subject LIKE '%unconfirmed%' FROM alerts ORDER BY id")
+    assert said == [("drift", False), ("drift", True), ("drift", True)]
+
+
+def test_a_high_spike_between_two_distant_runs_reaches_the_operators(workspace):
+    store_days(workspace, [10] * 9, "A")
+    store(workspace, readings([600], START + 2 * DAY))
+    run = run_on(workspace, 1)
+    with workspace.database.write() as con:
+        runs.save(con, run.flow, run.moment, run.status, [], run.reviewed)
+    run_on(workspace, 9)
+    assert changes(workspace, "fault") == ["open"]
+
+
+@pytest.mark.parametrize("calibrated", [False, True])
+def test_the_start_of_a_calibration_is_no_step(workspace, calibrated):
+    random = np.random.default_rng(0)
+    days = 12 * np.exp(random.normal(0, 0.2, (80, 1)) + random.normal(0, 0.03, (80, 4)))
+    days[-7:, 0] *= 0.5
+    columns = zip("ABCD", days.T, strict=True)
+    store(workspace, *(readings(values, minutes=1440, station=name) for name, values in columns))
+    if calibrated:
+        with workspace.database.write() as con:
+            [sensor], [reference] = (calibrations.series_at(con, name, "pm25") for name in "AB")
+            score = Score(1, 0, 1)
+            fit = Calibration(Correction(0, 1, 0, 0, 0, 50, 100), *[START] * 3, 9, 9, score, score)
+            calibrations.save(con, fit, sensor, reference, None, START + 73 * DAY)
+    run_on(workspace, 80)
+    assert sql(workspace, "SELECT cause FROM events") == ([] if calibrated else [("step",)])

@@ -5,14 +5,20 @@ import re
 import signal
 import subprocess
 import sys
+from dataclasses import replace
+from datetime import datetime
 
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from airwatch.alerts.rules import station_rule
+from airwatch.alerts.subscribers import quiet_until
 from airwatch.clock import DAY
+from airwatch.config import Destination
 from airwatch.errors import AirwatchError
+from airwatch.events import Event
 from airwatch.new_workspace import create
 from airwatch.steps.announce import announce
 from airwatch.steps.deliver import send_heartbeat
@@ -21,7 +27,7 @@ from airwatch.store import stations
 from tests.conftest import ROOT
 from tests.servers import http_server
 from tests.sources.services.fakes import Handler
-from tests.steps.test_alerts import SLACK_URL, START, changes, run_on, store_days
+from tests.steps.test_alerts import HOURLY_RULE, SLACK_URL, START, changes, run_on, store_days
 from tests.support import airwatch, configure, destination, live_run, readings, sql, store
 
 OWN_RULE = (
@@ -179,3 +185,79 @@ def test_messages_always_go_open_then_worse_then_clear(tmp_path_factory, means):
             announce(run)
     story = "".join(f"{change} " for change in changes(workspace))
     assert re.fullmatch(r"(open (escalate )*clear )*", story)
+
+
+def test_nothing_is_sent_or_retried_in_an_hour_that_quiet_hours_touch(workspace, mailbox):
+    workspace = subscribe(workspace, mailbox, "asleep", quiet_hours=["21:30", "07:00"])
+    store_days(workspace, [10, 90, 90])
+    mailbox.refused = {"asleep@example.org"}
+    run_on(workspace, 2 + 20 / 24)
+    mailbox.refused = set()
+    run_on(workspace, 2 + 21 / 24)  # the hourly run starts at 21:40
+    assert not mailbox.messages
+    run_on(workspace, 3 + 7 / 24)
+    assert len(mailbox.messages) == 1
+
+
+def test_an_all_clear_waits_for_a_milder_episode_that_was_not_heard_of(workspace, mailbox):
+    workspace = subscribe(workspace, mailbox, "severe", level=5)
+    store_days(workspace, [10, 150, 10, 10, 60, 10, 10])
+    for day in (2, 5, 7):
+        run_on(workspace, day)
+    assert subjects(mailbox, "severe")[1:] == ["The PM2.5 episode is over"]
+
+
+def test_a_hotspot_is_told_to_those_who_do_not_hear_of_the_episode_round_it(workspace):
+    setting = live_run(workspace, START).setting
+    episode = Event("episode", None, "pm25", START, None, "", 3, ("A",))
+    both = [episode, replace(episode, kind="hotspot", station="A", level=6)]
+    assert [len(station_rule("hotspot", both, level, setting)[0]) for level in (0, 5)] == [0, 1]
+
+
+def test_a_mistaken_rule_is_named_and_costs_no_other_alert(workspace):
+    for name, keys in {
+        "high": 'parameter = "nox"\nlevel = 3\nhours = 24\nwhen = "forecast"',
+        "typo": 'parameter = "pm25"\nabove = 50\nstations = ["Z"]',
+    }.items():
+        workspace = configure(workspace, f'[[rules]]\nname = "{name}"\n{keys}')
+    store_days(workspace, [10, 90])
+    problems = sorted(run_on(workspace, 2).problems)
+    assert [p.split(":")[0] for p in problems] == ["Rule high", "Rule typo"]
+    assert "unexpected" not in str(problems)
+    assert changes(workspace) == ["open"]
+
+
+def test_own_rules_keep_to_a_subscribers_lowest_level(workspace, mailbox):
+    workspace = subscribe(configure(workspace, HOURLY_RULE), mailbox, "severe", level=5)
+    store_days(workspace, [10, 25], "A")
+    run_on(workspace, 2)
+    assert sql(workspace, "SELECT rule, destination FROM alerts") == [("own", None)]
+
+
+def test_the_publics_digest_shows_no_faulty_reading_and_no_stale_episode(workspace, mailbox):
+    workspace = subscribe(workspace, mailbox, "reader", rules=["digest"], audience="public")
+    store_days(workspace, [10, 90], "A")
+    store(workspace, readings([500] * 96, START + 2 * DAY))
+    run_on(workspace, 2)
+    run_on(workspace, 6)
+    body, chart = sql(workspace, "SELECT body, chart FROM store.outbox WHERE rule = 'digest'")[-1]
+    assert "500" not in body + chart
+    assert "It is not known whether" in body
+
+
+def test_a_rule_by_level_takes_the_averaging_time_of_the_index(workspace):
+    workspace = configure(workspace, '[[rules]]\nname = "own"\nparameter = "pm25"\nlevel = 4')
+    store_days(workspace, [10, 90], "A")
+    assert not run_on(workspace, 2).problems
+    [(body,)] = sql(workspace, "SELECT body FROM alerts WHERE rule = 'own'")
+    assert "(24-hour mean)" in body
+
+
+@pytest.mark.parametrize(
+    ("now", "until"),
+    [("2025-03-29T23:00Z", "2025-03-30T06:00Z"), ("2025-10-25T22:00Z", "2025-10-26T07:00Z")],
+)
+def test_quiet_hours_end_by_the_local_clock_when_it_changes(now, until):
+    asleep = Destination(name="asleep", url="mailto://", quiet_hours=["22:00", "07:00"])
+    end = quiet_until(asleep, datetime.fromisoformat(now), "Europe/London")
+    assert end == datetime.fromisoformat(until)
