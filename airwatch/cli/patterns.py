@@ -193,7 +193,7 @@ def sources(
     else:
         raise AirwatchError("PMF needs uncertainties. Name their file too, or add --method pca.")
     values = values.drop(columns=study.species_of(values, exclude or []))
-    factors = factors or max(1, min(6, values.shape[1] // 2))
+    factors = factors or max(1, min(6, (values.shape[1] + 1) // 2))
     if method == "pca":
         found = study.by_pca(values, factors)
     else:

@@ -31,7 +31,7 @@ def name_day(scores: Array, pollutants: list[str]) -> str:
 
 def still_fits(name: str, scores: Array, pollutants: list[str]) -> bool:
     """Return whether a group earns a name, give or take `LEEWAY` in each pollutant."""
-    shifts = [np.zeros(len(scores)), *product((-LEEWAY, LEEWAY), repeat=len(scores))]
+    shifts = np.array([[0] * len(scores), *product((-LEEWAY, LEEWAY), repeat=len(scores))])
     return any(name_day(scores + shift, pollutants) == name for shift in shifts)
 
 

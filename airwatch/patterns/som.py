@@ -117,7 +117,8 @@ class SelfOrganisingMap(BaseEstimator):  # type: ignore[misc]
         )
         ones = np.ones(count, np.float32)
         members = csc_array((ones, best, np.arange(count + 1)), (len(nodes), count))
-        nodes[:] = means(*np.hsplit(near @ (members @ terms), 2), nodes)
+        sums, counts = np.hsplit(near @ (members @ terms), 2)
+        nodes[:] = means(sums, counts, nodes)
 
     def _grid_distances(self) -> Array:
         """Return the squared distance on the grid between every two nodes."""

@@ -74,7 +74,7 @@ def mark(x: float | str) -> dict[str, Any]:
 
 
 def band(lower: pd.Series, upper: pd.Series) -> list[Trace]:
-    edge = {"x": places(lower.index), "mode": "lines", "line": {"width": 0}}
+    edge: Trace = {"x": places(lower.index), "mode": "lines", "line": {"width": 0}}
     edge |= {"showlegend": False, "hoverinfo": "skip"}
     filled = {"fill": "tonexty", "fillcolor": PALE_BLUE}
     return [edge | {"y": numbers(lower)}, edge | filled | {"y": numbers(upper)}]

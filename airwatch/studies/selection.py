@@ -73,7 +73,8 @@ def finest(history: History, parameter: str) -> tuple[pd.DataFrame, bool]:
 
 def together(table: pd.DataFrame) -> pd.DataFrame:
     """Return whole rows, leaving out a column that is seldom measured beside the commoner ones."""
-    kept, whole = [], pd.Series(True, table.index)
+    kept: list[str] = []
+    whole = pd.Series(True, table.index)
     for name in table.count().sort_values(ascending=False, kind="stable").index:
         both = whole & table[name].notna()
         if both.sum() >= MEASURED_TOGETHER * whole.sum() or (len(kept) < 2 and both.any()):

@@ -92,7 +92,7 @@ def read(folder, values, errors=CLEAN):
     [
         CLEAN,
         "OC,Zn,Date,Note\n3.5,0.02,2024-01-13,checked\n4,,2024-01-16,\n",
-        CLEAN.replace("OC\n", "OC\n,ug/m3,ug/m3\n"),
+        CLEAN.replace("OC\n", "OC\n,ug/m3,-\n"),
         "Site 4;;\n\nDate;ZN;OC\n13.01.2024;0,02;3,5\n;;\n16.01.2024;-999;4\n",
         "\tOC\tzn\n1/13/2024 0:00\t3.5\t2.0E-02\n1/16/2024 0:00\t4\tNA\n",
     ],

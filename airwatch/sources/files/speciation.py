@@ -58,7 +58,7 @@ def read_samples(path: Path) -> pd.DataFrame:
             raise AirwatchError(f"No species were found: {describe(candidates)}. {SHAPE}")
         if len(set(map(fold, header.names[1:]))) < len(header.names) - 1:
             raise AirwatchError("Two columns have one name. Give each species its own.")
-        cells = {}
+        cells: dict[int, list[str]] = {}
         for rows in read_rows(text, header, header.line):
             for line, _, fault in rows.broken:
                 raise AirwatchError(f"Line {line}: {fault} Correct it.")
@@ -78,8 +78,10 @@ def read_samples(path: Path) -> pd.DataFrame:
 
 def _part(table: pd.DataFrame) -> tuple[list[str], pd.DataFrame]:
     """Return the samples' names, and the species' cells without a row of units or any notes."""
-    if len(table) > 1 and all(map(_is_words, table.iloc[0, 1:])):
-        table = table.iloc[1:]
+    if len(table) > 1:
+        name, *cells = table.iloc[0]
+        if all(_is_words(cell) or (not name and cell in ("", "-")) for cell in cells):
+            table = table.iloc[1:]
     columns = [column for _, column in table.items()]
     worded = [n for n, each in enumerate(columns) if all(map(_is_words, each[each != ""]))]
     dated = [n for n in worded if all(date_readings(split_stamp(t)[0]) for t in columns[n])]
