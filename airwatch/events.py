@@ -8,6 +8,7 @@ from typing import Any
 Subject = tuple[str | None, str | None]  # station and parameter; None stands for all
 OF_THE_AIR = ("episode", "hotspot")
 KINDS = (*OF_THE_AIR, "fault", "silence", "drift")  # a workspace's own rule is "rule NAME"
+NOTABLE_STRENGTH = 5
 REVISABLE = timedelta(days=14)  # how far back late and revised readings are looked at
 
 
@@ -36,6 +37,11 @@ class Event:
     told: int = 0  # the highest level announced
     settled: bool = False  # nothing more will be said of it
     retracted: bool = False  # its readings proved wrong
+
+    @property
+    def notable(self) -> bool:
+        """A city has a slight hotspot or two every day. They are recorded, but trouble nobody."""
+        return self.kind != "hotspot" or self.facts.get("strength", 0) >= NOTABLE_STRENGTH
 
     @property
     def subject(self) -> Subject:
@@ -120,7 +126,10 @@ def _continue(recorded: Event, found: Event, as_of: datetime) -> Event:
         found,
         id=recorded.id,
         started=min(recorded.started, found.started),
-        level=max(recorded.level, found.level),
+        # An episode is judged afresh from its onset, so corrected readings can lower it.
+        level=found.level
+        if found.kind == "episode" and found.started <= recorded.started
+        else max(recorded.level, found.level),
         detected=recorded.detected,
         seen=as_of,
     )

@@ -136,7 +136,8 @@ def _is_worth(event: Event, events: list[Event], lowest: int, setting: Setting) 
             and other.overlaps(event)
             for other in events
         )
-        if within_episode or event.level < max(lowest, min(HOTSPOT_LEVEL, setting.level)):
+        slight = event.level < max(lowest, min(HOTSPOT_LEVEL, setting.level))
+        if within_episode or slight or not event.notable:
             return False
     return is_news(event, setting)
 

@@ -51,7 +51,8 @@ def stations_now(site: Snapshot) -> list[StationNow]:
             if len(levels):
                 latest[parameter] = levels.ffill().iloc[-1]
     table = pd.DataFrame(latest).reindex(history.stations.index).to_dict("index")
-    hot = {name for e in site.events if e.kind == "hotspot" and not e.ended for name in e.stations}
+    hotspots = (e for e in site.events if e.kind == "hotspot" and e.notable and not e.ended)
+    hot = {name for event in hotspots for name in event.stations}
 
     def hours(station: str, parameter: str) -> int:
         by_day = station not in history.hourly.get(parameter, ()) and parameter.startswith("pm")
@@ -73,7 +74,7 @@ def today_page(site: Snapshot, stations: list[StationNow]) -> dict[str, Any]:
     index = site.setting.index
     rated = [station.rating for station in stations if station.rating]
     typical = rated[len(rated) // 2] if rated else None
-    under_way = [event for event in site.events if not event.ended]
+    under_way = [event for event in site.events if event.notable and not event.ended]
     episodes = sorted((e for e in under_way if e.kind == "episode"), key=lambda e: -e.level)
     pollutants = [name for name in site.history.pollutants if name in index.pollutants]
     leading = [e.parameter for e in episodes] + [r.pollutant for r in rated] + pollutants

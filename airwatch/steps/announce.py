@@ -41,7 +41,7 @@ def announce(run: Run) -> None:
             desk.inform(con, subscriber, heard, issue)
 
     detail = desk.setting.detail
-    current = [e for e in known if not e.retracted and e.kind in KINDS]
+    current = [e for e in known if not e.retracted and e.kind in KINDS and e.notable]
     current.sort(key=lambda event: KINDS.index(event.kind))
     shown = [f"{event.kind}: {detail(event)}" for event in current if not event.ended]
     lately = (event for event in current if event.ended and rules.is_news(event, desk.setting))
@@ -132,7 +132,7 @@ class Desk:
         midnight = day_start(local_day(setting.as_of, setting.timezone), setting.timezone)
         if "digest" in wants and run.flow != "hourly" and not said("digest", midnight - HOUR / 2):
             kinds = OF_THE_AIR if subscriber.public else KINDS
-            yield [rules.digest([event for event in known if event.kind in kinds], setting)], []
+            yield [rules.digest([e for e in known if e.kind in kinds and e.notable], setting)], []
 
     def _with_chart(self, message: Message, subscriber: Subscriber, issue: pd.DataFrame) -> Message:
         news = message.news
