@@ -74,7 +74,8 @@ def _flagged(con: Connection, start: datetime, as_of: datetime) -> pd.DataFrame:
         """SELECT station, parameter, start, minutes, value, flag, reason
         FROM store.judged JOIN store.series USING (series)
         WHERE start BETWEEN $1 AND $2 AND start + to_minutes(minutes) <= $2 AND flag <> 'ok'
-            AND NOT ruled AND list_contains($3, parameter) AND NOT starts_with(reason, 'Its samples cover')
+            AND NOT ruled AND list_contains($3, parameter)
+            AND NOT starts_with(reason, 'Its samples cover')
         ORDER BY start""",
         [start, as_of, list(POLLUTANTS)],
     ).df()

@@ -38,7 +38,8 @@ def test_the_approximation_is_about_as_accurate_as_the_exact_solver():
     def rmse(model):
         return np.sqrt(np.mean((model.fit(inputs, target).predict(unseen) - truth) ** 2))
 
-    assert rmse(PooledSVR(gamma=1)) < 1.05 * rmse(PooledSVR(gamma=1, exact_rows=2000))
+    # At a small C the squared loss pulls less than the exact solver's, so C is ample here.
+    assert rmse(PooledSVR(C=5, gamma=1)) < 1.01 * rmse(SVR(C=5, gamma=0.25))
 
 
 @given(st.integers(0, 1000), st.floats(0.001, 3), st.floats(0, 1))
