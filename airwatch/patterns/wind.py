@@ -17,16 +17,17 @@ def by_sector(direction: pd.Series, speed: pd.Series, values: pd.Series) -> pd.D
     Calm hours have no sector. Bearings logged to the nearest 10° are spread over those 10°:
     otherwise some sectors would hold three of them, and the others two.
     """
-    calm = speed < CALM
-    known = values.notna() & (calm | (direction.notna() & speed.notna()))
-    bearings = direction.mask(calm)[known].to_numpy()[:, None]
+    bearing, wind, value = (series.to_numpy(float) for series in (direction, speed, values))
+    calm = wind < CALM
+    known = np.isfinite(value) & (calm | np.isfinite(bearing + wind))
+    bearings = np.where(calm, np.nan, bearing)[known, None]
     if not np.nansum(bearings % 10):
         bearings = bearings + np.linspace(-4.375, 4.375, 8)
     codes = np.nan_to_num((bearings.ravel() + SECTOR / 2) % 360 // SECTOR, nan=-1).astype(int)
     return pd.DataFrame(
         {
             "sector": pd.Categorical.from_codes(codes, POINTS),
-            "value": values[known].to_numpy().repeat(bearings.shape[1]),
+            "value": value[known].repeat(bearings.shape[1]),
             "share": 100 / max(len(codes), 1),
         }
     )

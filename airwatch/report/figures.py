@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from itertools import pairwise
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ def numbers(values: ArrayLike) -> list[Any]:
     array = np.asarray(values, float)
     if array.ndim > 1:
         return [numbers(row) for row in array]
-    return [float(f"{value:.5g}") if np.isfinite(value) else None for value in array]
+    return [float(f"{value:.5g}") if isfinite(value) else None for value in array.tolist()]
 
 
 def rounded(value: float) -> str:
@@ -153,24 +154,27 @@ def wind_rose(
     The series share one index. Calm hours count in the total, and are stated below the rose.
     """
     hours = by_sector(direction, speed, speed if values is None else values)
-    cuts = hours["value"].quantile([0.25, 0.5, 0.75, 0.9]).dropna()
+    value = hours["value"].to_numpy()
+    cuts = np.quantile(value, [0.25, 0.5, 0.75, 0.9]) if len(value) else []
     edges = sorted({float(f"{cut:.2g}") for cut in cuts}) or [0.0]
     names = [f"{low:g}–{high:g}" for low, high in pairwise(edges)]
     names = [f"under {edges[0]:g}", *names, f"{edges[-1]:g} and over"]
-    bands = np.searchsorted(edges, hours["value"], side="right")
+    shares = np.zeros((len(names), len(POINTS) + 1))  # the last column is the calm
+    cells = np.searchsorted(edges, value, side="right"), hours["sector"].array.codes
+    np.add.at(shares, cells, hours["share"].to_numpy())
     traces = [
         {
             "type": "barpolar",
             "theta": POINTS,
-            "r": numbers(hours[bands == n].groupby("sector", observed=False)["share"].sum()),
+            "r": numbers(shares[n, :-1]),
             "name": name,
             "marker": {"color": RAMP[n], "line": {"color": "#ffffff", "width": 0.5}},
         }
         for n, name in enumerate(names)
     ]
-    calm = hours.loc[hours["sector"].isna(), "share"].sum()
+    calm = shares[:, -1].sum()
     # The scale goes where the rose is shortest. Plotly counts anticlockwise from the east.
-    clear = 90 - SECTOR * int(hours.groupby("sector", observed=False).size().argmin())
+    clear = 90 - SECTOR * int(shares[:, :-1].sum(axis=0).argmin())
     note = {"text": f"Calm: {calm:.1f} % of hours", "showarrow": False, "x": 0, "y": -0.09}
     return {
         "data": traces,
@@ -189,9 +193,12 @@ def wind_rose(
 
 def calendar(daily: pd.Series, unit: str) -> Figure:
     """Draw daily values, indexed by date, as months down and days of the month across."""
-    days = daily.index
-    table = daily.groupby([days.strftime("%Y-%m"), days.day]).mean().unstack()
-    figure = heatmap(table.reindex(columns=range(1, 32)), "Day of the month", "Month", unit)
+    days = daily.index.to_numpy("datetime64[D]")
+    months, row = np.unique(days.astype("datetime64[M]"), return_inverse=True)
+    cells = np.full((len(months), 31), np.nan)
+    cells[row, (days - months[row]).astype(int)] = daily.to_numpy(float)
+    table = pd.DataFrame(cells, months.astype(str), range(1, 32))
+    figure = heatmap(table, "Day of the month", "Month", unit)
     figure["data"][0] |= {"xgap": 1, "ygap": 1, "hovertemplate": "%{y}-%{x}: %{z}<extra></extra>"}
     figure["layout"]["yaxis"] |= {"type": "category", "autorange": "reversed"}
     return figure

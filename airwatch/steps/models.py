@@ -224,8 +224,8 @@ def _label_days(run: Run, trainer: Trainer) -> None:
     kinds: dict[str, Any] = {"regimes": Regimes, "clusters": Clusters}
     recent = run.sound(run.recent)
 
-    def train(kind: Any, _: object) -> Any:
-        return kind.train(trainer.long_history())
+    def train(kind: Any, current: object) -> Any:
+        return kind.train(trainer.long_history(), current)
 
     for name, kind in kinds.items():
         with run.guard(f"Model {name}"):
