@@ -1,5 +1,7 @@
 """What drove each forecast, in one line."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from airwatch.forecast.candidates import CLIMATOLOGY, LEARNT, PERSISTENCE, Lead
@@ -23,11 +25,14 @@ SLIGHT = 0.03  # of the level; a smaller effect is not named
 NEAR = 0.1
 
 
-def drivers(model: str, leads: list[Lead], cases: Cases, forecast: Array) -> list[str]:
+def drivers(models: Sequence[str], leads: list[Lead], cases: Cases, forecast: Array) -> list[str]:
     """Return a line for each case and lead, case by case."""
-    if model in BASELINE_LINES:
-        return [BASELINE_LINES[model]] * forecast.size
-    lines = [_lines(model, *each, cases) for each in zip(leads, forecast.T, strict=True)]
+    lines = [
+        [BASELINE_LINES[model]] * len(cases)
+        if model in BASELINE_LINES
+        else _lines(model, leads[column], forecast[:, column], cases)
+        for column, model in enumerate(models)
+    ]
     return [line for case in zip(*lines, strict=True) for line in case]
 
 

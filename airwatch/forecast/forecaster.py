@@ -20,7 +20,7 @@ from airwatch.forecast.surroundings import LEADS
 from airwatch.history import History
 from airwatch.parameters import STATISTICS, label
 
-FORMAT = 4  # raise it when an input changes its meaning, so that stored models are retrained
+FORMAT = 5  # raise it when an input changes its meaning, so that stored models are retrained
 PEAKS = {"o3": "max_8h", "no2": "max_1h"}
 DAYS_NEEDED = 60
 HELD_OUT = 1 / 3  # of the days, up to RECORD_DAYS
@@ -36,8 +36,8 @@ class Forecaster:
 
     Attributes
     ----------
-    model
-        The candidate that is published. The others are scored beside it, day by day.
+    models
+        The candidate that is published at each lead. The others are scored beside it, day by day.
     issue_hour, reach
         The local hour it was trained to be issued at, and where the readings then ended, in hours
         from that day's midnight.
@@ -51,7 +51,7 @@ class Forecaster:
 
     parameter: str
     statistic: str
-    model: str
+    models: tuple[str, ...]
     issue_hour: int
     reach: int
     note: str
@@ -61,8 +61,13 @@ class Forecaster:
     record: Record
 
     @property
+    def method(self) -> str:
+        """The published candidate, or each lead's where they differ."""
+        return " / ".join(self.models) if len(set(self.models)) > 1 else self.models[0]
+
+    @property
     def scores(self) -> dict[str, float]:
-        return self.record.scores(self.model)
+        return self.record.scores(self.models)
 
     def predict(self, inputs: Inputs, thresholds: Sequence[float] = ()) -> pd.DataFrame:
         """Return each lead and its 90 % interval, for the stations with a value in 28 days.
@@ -72,8 +77,9 @@ class Forecaster:
         stations = inputs.reporting(self._target)
         now = inputs.cases(self._target, _lately(inputs), inputs.reach(self.parameter), stations)
         now = now[now.day == inputs.today.to_datetime64()]
-        forecast = candidates.forecast(self.leads, now)[CANDIDATES.index(self.model)]
-        outcomes = self.record.outcomes(self.model, forecast, now.level).round(DECIMALS)
+        table = dict(zip(CANDIDATES, candidates.forecast(self.leads, now), strict=True))
+        forecast = np.column_stack([table[name][:, n] for n, name in enumerate(self.models)])
+        outcomes = self.record.outcomes(self.models, forecast, now.level).round(DECIMALS)
         chances = np.full((forecast.size, len(thresholds)), None)
         for column in np.flatnonzero(np.isfinite(thresholds)).tolist():
             chances[:, column] = chance_of(outcomes, thresholds[column]).ravel().round(3)
@@ -84,12 +90,12 @@ class Forecaster:
                 "statistic": self.statistic,
                 "day": now.days.ravel().astype("datetime64[us]"),
                 "lead": np.tile(LEADS, len(now)),
-                "model": self.model,
+                "model": np.tile(self.models, len(now)),
                 "forecast": forecast.ravel().round(DECIMALS),
                 "lower": outcomes[:, :, LOW].ravel(),
                 "upper": outcomes[:, :, HIGH].ravel(),
                 "probabilities": chances.tolist(),
-                "driver": drivers(self.model, self.leads, now, forecast),
+                "driver": drivers(self.models, self.leads, now, forecast),
             }
         )
 
@@ -114,7 +120,7 @@ class Forecaster:
         """Return everything it knows as plain arrays, fit for `numpy.savez`."""
         return {
             "numbers": np.array([FORMAT, self.issue_hour, self.reach, len(self.leads)]),
-            "names": np.array([self.parameter, self.statistic, self.model, self.note]),
+            "names": np.array([self.parameter, self.statistic, self.note, *self.models]),
             "window": np.array([self.data_from, self.data_to], "datetime64[D]"),
             "record": self.record.entries,
             **candidates.state(self.leads),
@@ -126,10 +132,11 @@ class Forecaster:
         form, hour, reach, fitted = state["numbers"].tolist()
         if form != FORMAT or state["record"].dtype != ENTRY:
             raise ValueError("The forecaster was stored in another form.")
-        parameter, statistic, model, note = state["names"].tolist()
+        parameter, statistic, note, *names = state["names"].tolist()
         first, last = state["window"].tolist()
         leads, record = candidates.load(state) if fitted else [], Record(state["record"])
-        return cls(parameter, statistic, model, hour, reach, note, first, last, leads, record)
+        models = tuple(names)
+        return cls(parameter, statistic, models, hour, reach, note, first, last, leads, record)
 
     @property
     def _target(self) -> tuple[str, str]:
@@ -181,17 +188,19 @@ def train(
         window = days[0].date(), days[-1].date()
     hour = feed.issue_hour(history)
 
-    def forecaster(model: str, leads: list[Lead], record: Record, reason: str) -> Forecaster:
-        subject, kind = f"{label(parameter)} {STATISTICS[statistic]}", model.partition("-")[2]
-        note = f"The {subject} is a baseline ({kind}): {reason}" if model in BASELINES else ""
-        return Forecaster(parameter, statistic, model, hour, reach, note, *window, leads, record)
+    def forecaster(models: list[str], leads: list[Lead], record: Record, reason: str) -> Forecaster:
+        subject, kinds = f"{label(parameter)} {STATISTICS[statistic]}", _baselines(models)
+        note = f"The {subject} is a baseline ({kinds}): {reason}" if kinds else ""
+        return Forecaster(
+            parameter, statistic, tuple(models), hour, reach, note, *window, leads, record
+        )
 
     if len(days) < DAYS_NEEDED or not (_has_every_lead(early) and _has_every_lead(late)):
         reason = f"a model needs {DAYS_NEEDED} days of history and has {len(days)}"
         if len(days) >= DAYS_NEEDED:
             reason = f"its {len(days)} days of history are too far apart for a model"
         record = Record().extended(past, candidates.forecast([], past), reach)
-        return forecaster(PERSISTENCE, [], record, reason)
+        return forecaster([PERSISTENCE] * len(LEADS), [], record, reason)
 
     leads = candidates.fit(past, _usable(past, lately))
     if current and _can_go_on(current, inputs, leads):
@@ -201,8 +210,22 @@ def train(
     else:
         trial = candidates.fit(early, _usable(early, lately))
         record = Record().extended(late, candidates.forecast(trial, late), reach)
-    model = record.choose(current.model if current else "ensemble")
-    return forecaster(model, leads, record, f"no model did better on the last {record.days} days")
+    models = [
+        record.choose(current.models[lead - 1] if current else "ensemble", lead) for lead in LEADS
+    ]
+    return forecaster(models, leads, record, f"no model did better on the last {record.days} days")
+
+
+def _baselines(models: list[str]) -> str:
+    """Name the baselines among each lead's candidate, with their leads unless one has them all."""
+    kinds = {
+        lead: model.removeprefix("baseline-")
+        for lead, model in zip(LEADS, models, strict=True)
+        if model in BASELINES
+    }
+    if kinds and len(set(models)) == 1:
+        return kinds[1]
+    return ", ".join(f"{kind} at lead {lead}" for lead, kind in kinds.items())
 
 
 def _can_go_on(current: Forecaster, inputs: Inputs, leads: list[Lead]) -> bool:

@@ -5,10 +5,10 @@ Both take scaled inputs with no gaps, and `days`: how many days' evidence the ro
 
 import warnings
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
@@ -30,42 +30,41 @@ class Trees:
     """Full binary trees, as trees by nodes. The children of node n are 2n + 1 and 2n + 2."""
 
     inputs: NDArray[np.int16]
-    thresholds: NDArray[np.float32]
+    thresholds: Array  # not rounded, since one can equal a value that many rows share
     leaves: NDArray[np.float32]
 
     @classmethod
     def fit(cls, scaled: Array, target: Array, days: float) -> "Trees":
-        import lightgbm  # only training needs it, and the system's OpenMP library
-
-        settings = {
-            "learning_rate": LEARNING_RATE,
-            "max_depth": DEPTH,
-            "num_leaves": 12,
-            "min_data_in_leaf": int(DAYS_A_LEAF * len(target) / days),
-            "feature_fraction": 0.3,
-            "extra_trees": True,
-            "max_bin": 31,
-            "bin_construct_sample_cnt": 1000,
-            "feature_pre_filter": False,
-            "force_col_wise": True,
-            "num_threads": 1,
-            "verbose": -1,
-        }
-        booster = lightgbm.train(settings, lightgbm.Dataset(scaled, target), TREES)
-        return cls.of(booster.dump_model())
+        booster = HistGradientBoostingRegressor(
+            learning_rate=LEARNING_RATE,
+            max_iter=TREES,
+            max_depth=DEPTH,
+            max_leaf_nodes=12,
+            min_samples_leaf=int(DAYS_A_LEAF * len(target) / days),
+            max_features=0.3,
+            max_bins=31,
+            early_stopping=False,
+            random_state=0,
+        )
+        return cls.of(booster.fit(scaled, target))
 
     @classmethod
-    def of(cls, dump: dict[str, Any]) -> "Trees":
-        """Read LightGBM's description of trees that are at most `DEPTH` deep."""
-        nodes = [[tree["tree_structure"]] for tree in dump["tree_info"]]
-        forks = 2**DEPTH - 1
-        for tree in nodes:
+    def of(cls, booster: HistGradientBoostingRegressor) -> "Trees":
+        """Read trees that are at most `DEPTH` deep. scikit-learn has no public way to them."""
+        forks, trees = 2**DEPTH - 1, []
+        for (tree,) in booster._predictors:
+            order = [0]
             for n in range(forks):  # an early leaf stands for both its children
-                tree += [tree[n].get("left_child", tree[n]), tree[n].get("right_child", tree[n])]
+                node = tree.nodes[order[n]]
+                order += [order[n]] * 2 if node["is_leaf"] else [node["left"], node["right"]]
+            trees.append(tree.nodes[order])
+        nodes = np.stack(trees)
+        leaves = nodes["value"][:, forks:]
+        leaves[0] += booster._baseline_prediction.item()
         return cls(
-            np.array([[n.get("split_feature", 0) for n in t[:forks]] for t in nodes], np.int16),
-            np.array([[n.get("threshold", 0) for n in t[:forks]] for t in nodes], np.float32),
-            np.array([[n["leaf_value"] for n in t[forks:]] for t in nodes], np.float32),
+            nodes["feature_idx"][:, :forks].astype(np.int16),
+            nodes["num_threshold"][:, :forks].copy(),
+            leaves.astype(np.float32),
         )
 
     def predict(self, scaled: Array) -> Array:

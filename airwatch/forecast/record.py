@@ -3,6 +3,7 @@
 They choose what is published, and give its scores, its interval and its probabilities.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -75,42 +76,47 @@ class Record:
             entries = np.concatenate([entries, np.array(added, ENTRY)], dtype=ENTRY)
         return Record(entries[np.isin(entries["day"], np.unique(entries["day"])[-RECORD_DAYS:])])
 
-    def choose(self, current: str) -> str:
-        """Return the candidate to publish: the best of the baselines, `current` and a challenger.
+    def choose(self, current: str, lead: int) -> str:
+        """Return the candidate for a lead: the best of the baselines, `current` and a challenger.
 
         One learner displaces the ensemble or another learner only by more than chance would give.
         """
-        days, day = np.unique(self.entries["day"], return_inverse=True)
-        by_day = np.zeros((len(days), len(CANDIDATES)))
-        np.add.at(by_day, day, self.entries["squares"])
+        by_day = self.entries["squares"][self.entries["lead"] == lead]
         squares = dict(zip(CANDIDATES, by_day.T, strict=True))
         holder = current if current in LEARNT else "ensemble"
 
         def clearly_better(name: str) -> bool:
             gain = squares[holder] - squares[name]
-            return bool(gain.mean() > CLEARLY * gain.std() / np.sqrt(len(days)))
+            return bool(gain.mean() > CLEARLY * gain.std() / np.sqrt(len(gain)))
 
         rivals = [*BASELINES, holder, "ensemble", *filter(clearly_better, LEARNT)]
         return min(rivals, key=lambda name: squares[name].sum())
 
-    def outcomes(self, candidate: str, forecast: Array, level: Array) -> Array:
+    def outcomes(self, published: Sequence[str], forecast: Array, level: Array) -> Array:
         """Return the concentrations at `SHARES`, for forecasts that are given as cases by leads."""
-        errors = self.entries["errors"][:, [CANDIDATES.index(candidate)]]
-        ranked = np.vstack([_quantiles(errors[self.entries["lead"] == lead]) for lead in LEADS])
+        errors = self.entries["errors"][:, :, None]
+        ranked = np.vstack(
+            [
+                _quantiles(errors[self.entries["lead"] == lead, CANDIDATES.index(name)])
+                for lead, name in zip(LEADS, published, strict=True)
+            ]
+        )
         return np.maximum(forecast[:, :, None] + _size(forecast, level)[:, :, None] * ranked, 0)
 
-    def scores(self, published: str) -> dict[str, float]:
-        entries, own = self.entries, CANDIDATES.index(published)
+    def scores(self, published: Sequence[str]) -> dict[str, float]:
+        """`published` names each lead's candidate."""
+        entries, covered = self.entries, 0
         scores = {"rows": float(entries["rows"].sum()), "days": float(self.days)}
         for lead in np.unique(entries["lead"]):
-            some = entries["lead"] == lead
+            some, own = entries["lead"] == lead, CANDIDATES.index(published[lead - 1])
+            covered += entries["covered"][some, own].sum()
             rmse = np.sqrt(entries["squares"][some].sum(axis=0) / entries["rows"][some].sum())
             scores[f"rmse_{lead}"] = float(rmse[own])
             for name, value in zip(CANDIDATES, rmse, strict=True):
                 if np.isfinite(value):
                     scores[f"{name.removeprefix('baseline-')}_rmse_{lead}"] = float(value)
         if judged := entries["judged"].sum():
-            scores["coverage"] = float(entries["covered"][:, own].sum() / judged)
+            scores["coverage"] = float(covered / judged)
         return scores
 
 

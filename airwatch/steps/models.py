@@ -109,7 +109,7 @@ class Trainer:
         if stored and (state, trained) == (stored.state, stored.trained):
             self.actions["unchanged"] += 1
             return model
-        method = model.model if isinstance(model, Forecaster) else METHODS[name]
+        method = model.method if isinstance(model, Forecaster) else METHODS[name]
         window = model.data_from, model.data_to
         version = Version(name, method, action, reason, trained, *window, days, model.scores, state)
         with run.database.write() as con:

@@ -212,7 +212,7 @@ def test_any_gaps_leave_a_sound_forecast_at_every_station_with_a_value(seed, day
 def test_too_little_history_gives_persistence_and_says_so():
     history = seen(simulated(12))
     forecaster = train(history, "pm25", "mean")
-    assert forecaster.model == "baseline-persistence"
+    assert forecaster.method == "baseline-persistence"
     assert "needs 60 days of history and has 12" in forecaster.note
     yesterday = history.history.daily["pm25"]["mean"].iloc[-1].dropna()
     forecast = checked(forecaster, history).set_index("station")["forecast"]
@@ -222,7 +222,7 @@ def test_too_little_history_gives_persistence_and_says_so():
 def test_a_baseline_that_the_model_cannot_beat_is_published_and_labelled():
     history = seen(changed(lambda table: table * 0 + 20))
     forecaster = train(history, "pm25", "mean")
-    assert forecaster.model.startswith("baseline-")
+    assert all(name.startswith("baseline-") for name in forecaster.models)
     assert "no model did better" in forecaster.note
     assert list(checked(forecaster, history)["forecast"]) == pytest.approx([20] * 18)
 
@@ -256,7 +256,7 @@ def test_an_update_widens_the_interval_when_the_air_turns_erratic(model):
 
 def test_the_state_holds_all_of_it(model):
     loaded = Forecaster.from_state(stored(model))
-    for name in ("model", "note", "issue_hour", "scores", "data_from", "data_to"):
+    for name in ("models", "note", "issue_hour", "scores", "data_from", "data_to"):
         assert getattr(loaded, name) == getattr(model, name)
 
 
@@ -273,7 +273,7 @@ def test_a_state_that_cannot_be_used_is_refused(model):
 def test_retraining_goes_on_with_the_scores_of_the_current_model(model):
     later = seen(as_of=NOW + 30 * DAY)
     retrained = train(later, "pm25", "mean", model)
-    assert retrained.scores == model.update(later).scores
+    assert retrained.record.scores(model.models) == model.update(later).scores
     assert retrained.data_to == date(2024, 7, 9)
 
 
@@ -284,6 +284,21 @@ def test_retraining_publishes_the_candidate_that_did_clearly_best(model, best):
     retrained = train(seen(), "pm25", "mean", replace(model, record=Record(entries)))
     assert set(checked(retrained, seen())["model"]) == {best}
     assert bool(retrained.note) == best.startswith("baseline")
+
+
+def test_each_lead_has_its_own_candidate_interval_and_label(model):
+    best = ("trees", "ensemble", "baseline-climatology")
+    entries = model.record.entries.copy()
+    for lead, name in enumerate(best, 1):
+        entries["squares"][entries["lead"] == lead, CANDIDATES.index(name)] = 0
+    retrained = train(seen(), "pm25", "mean", replace(model, record=Record(entries)))
+    assert retrained.method == "trees / ensemble / baseline-climatology"
+    assert "is a baseline (climatology at lead 3): no model did better" in retrained.note
+    table = checked(Forecaster.from_state(stored(retrained)), seen())
+    assert tuple(table["model"]) == best * 6
+    for lead, name in enumerate(best, 1):
+        alone = checked(replace(retrained, models=(name,) * 3), seen())
+        assert table[table["lead"] == lead].equals(alone[alone["lead"] == lead])
 
 
 def test_a_fit_on_a_spoilt_archive_does_not_replace_a_sound_one(model):

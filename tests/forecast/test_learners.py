@@ -1,8 +1,8 @@
-import lightgbm
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.ensemble import HistGradientBoostingRegressor
 
 from airwatch.forecast.learners import DEPTH, Network, Trees
 
@@ -14,13 +14,14 @@ def crossed(seed):
 
 @settings(max_examples=10)
 @given(st.integers(0, 99), st.integers(2, 16), st.sampled_from([5, 400, 1500]))
-def test_trees_as_arrays_predict_what_lightgbm_does(seed, leaves, least):
-    shape = {"max_depth": DEPTH, "num_leaves": leaves, "min_data_in_leaf": least}
-    quiet = {"verbose": -1, "num_threads": 1, "feature_pre_filter": False}
-    booster = lightgbm.train(shape | quiet, lightgbm.Dataset(*crossed(seed)), 10)
-    unseen = crossed(seed + 1)[0]
-    ours = Trees.of(booster.dump_model()).predict(unseen)
-    assert ours == pytest.approx(booster.predict(unseen), abs=1e-5)
+def test_trees_as_arrays_predict_what_scikit_learn_does(seed, leaves, least):
+    (inputs, target), unseen = crossed(seed), crossed(seed + 1)[0]
+    for rows in (inputs, unseen):
+        rows[:, 0] = rows[:, 0].round(1)  # so that rows fall exactly on thresholds
+    booster = HistGradientBoostingRegressor(
+        max_iter=10, max_depth=DEPTH, max_leaf_nodes=leaves, min_samples_leaf=least, max_bins=31
+    ).fit(inputs, target)
+    assert Trees.of(booster).predict(unseen) == pytest.approx(booster.predict(unseen), abs=1e-5)
 
 
 @pytest.mark.parametrize("kind", [Trees, Network])

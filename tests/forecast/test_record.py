@@ -28,7 +28,7 @@ def record_of(observed, learnt=50.0, **others):
 
 
 def test_scores_equal_those_worked_out_by_hand():
-    scores = record_of([53, 56, np.nan, 52], learnt=52, trees=55).scores("ensemble")
+    scores = record_of([53, 56, np.nan, 52], learnt=52, trees=55).scores(["ensemble"] * 3)
     assert scores["rmse_1"] == pytest.approx(np.sqrt((1 + 16) / 2))
     assert scores["trees_rmse_1"] == pytest.approx(np.sqrt((4 + 1) / 2))
     assert scores["persistence_rmse_2"] == pytest.approx(16)
@@ -39,17 +39,17 @@ def test_scores_equal_those_worked_out_by_hand():
 
 def test_the_interval_and_the_probabilities_are_those_of_the_errors():
     record = record_of(np.tile(np.random.default_rng(0).permutation(np.linspace(30, 70, 60)), 4))
-    outcomes = record.outcomes("svr", np.full((1, 3), 50.0), np.array([50.0]))
+    outcomes = record.outcomes(["svr"] * 3, np.full((1, 3), 50.0), np.array([50.0]))
     assert outcomes[..., LOW] == pytest.approx(32, abs=1)
     assert outcomes[..., HIGH] == pytest.approx(68, abs=1)
     assert chance_of(outcomes, 60) == pytest.approx(0.25, abs=0.02)
-    assert record.scores("svr")["coverage"] == pytest.approx(0.9, abs=0.04)
+    assert record.scores(["svr"] * 3)["coverage"] == pytest.approx(0.9, abs=0.04)
     assert record.days == 120
 
 
 def test_coverage_is_judged_by_earlier_errors_alone():
     ever_worse = 50 + np.arange(60.0)
-    assert record_of(ever_worse).scores("svr")["coverage"] == 0
+    assert record_of(ever_worse).scores(["svr"] * 3)["coverage"] == 0
 
 
 @pytest.mark.parametrize(
@@ -67,4 +67,14 @@ def test_coverage_is_judged_by_earlier_errors_alone():
 def test_a_challenger_must_beat_the_current_model_and_both_baselines(
     truth, forecasts, current, published
 ):
-    assert record_of(truth + NOISE, **forecasts).choose(current) == published
+    assert record_of(truth + NOISE, **forecasts).choose(current, 1) == published
+
+
+def test_a_baseline_that_wins_the_later_leads_does_not_displace_a_better_first_lead():
+    record = record_of(55 + NOISE, learnt=np.array([55, 90, 90]))
+    published = [record.choose("ensemble", lead) for lead in (1, 2, 3)]
+    assert published == ["ensemble", "baseline-climatology", "baseline-climatology"]
+    scores = record.scores(published)
+    assert scores["rmse_1"] == pytest.approx(np.sqrt(np.mean(NOISE[:-2] ** 2)))
+    assert scores["rmse_3"] == pytest.approx(np.sqrt(np.mean((5 + NOISE[2:]) ** 2)))
+    assert scores["coverage"] == pytest.approx(0.9, abs=0.06)
