@@ -1,6 +1,6 @@
 """The health studies: false findings, planted effects, and speed.
 
-Run as `python -m benchmarks.health [null] [power] [cohort] [shuffled] [linking] [dlnm]`. `dlnm`
+Run as `python -m benchmarks.health [PART ...]`, with the parts named at the end. `dlnm`
 needs R with that package, as `Rscript` on the path or in RSCRIPT. Times are processor times.
 """
 
@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -45,21 +46,24 @@ def seconds(times: int, work: Callable[[], object]) -> float:
     return min(taken)
 
 
-def findings(rr: float, studies: int) -> None:
+def findings(rr: float, studies: int, **city: float) -> None:
     reported = []
     for seed in range(studies):
-        days = simulation.city(seed, rr)
+        days = simulation.city(seed, rr, **city)
         cohort = Cohort(
             days["cases"],
             days[["pm10", "so2", "no2"]],
             days[["temperature"]],
             days.index.to_series(),
         )
-        risk = timeseries.fit(days, timeseries.Model("cases", "pm10", "temperature")).per().iloc[0]
+        model = timeseries.Model("cases", "pm10", "temperature")
+        risk = timeseries.fit(days, model).per().iloc[0]
+        quasi = timeseries.fit(days, replace(model, errors="quasi")).per().iloc[0]
         reported.append(
             {
                 "unadjusted": abs(days["cases"].corr(days["pm10"])) > 1.96 / len(days) ** 0.5,
                 "timeseries": not risk["lower"] <= 1 <= risk["upper"],
+                "with quasi errors": not quasi["lower"] <= 1 <= quasi["upper"],
                 "rules": (rules.mine(cohort, top=0).rules["q"] <= LEVEL).any(),
                 "effects": (effects.estimate(cohort).groups["p"] <= LEVEL).any(),
                 "interval covers": risk["lower"] <= rr <= risk["upper"],
@@ -121,7 +125,7 @@ def linking() -> None:
 def dlnm() -> None:
     days = pd.read_csv(DATA / "health/chicago_nmmaps.csv", index_col="date", parse_dates=True)
     form, season = Form.parse("lags:0-15 poly:4"), Form.parse("spline:98")
-    model = timeseries.Model("death", "pm10", "temp", form, season=season)
+    model = timeseries.Model("death", "pm10", "temp", form, season=season, errors="quasi")
     ours = seconds(7, lambda: timeseries.fit(days, model).per())
     command = [os.environ.get("RSCRIPT", "Rscript"), "-e", DLNM]
     alone = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
@@ -132,6 +136,7 @@ def dlnm() -> None:
 
 PARTS: dict[str, Callable[[], None]] = {
     "null": lambda: findings(1.0, STUDIES),
+    "epidemics": lambda: findings(1.0, STUDIES, cases=300, epidemics=0.15),
     "power": lambda: findings(1.02, 50),
     "cohort": cohort,
     "shuffled": lambda: classifiers(shuffle=True),

@@ -141,7 +141,10 @@ def timeseries(
     design: Annotated[
         Literal["timeseries", "case-crossover"], typer.Option(help="How time is allowed for.")
     ] = "timeseries",
-    overdispersion: Annotated[bool, typer.Option(help="Quasi-Poisson, or plain Poisson.")] = True,
+    errors: Annotated[
+        Literal["serial", "quasi", "poisson"],
+        typer.Option(help="Allow for runs of like days, for overdispersion alone, or for neither."),
+    ] = "serial",
     autocorrelation: Annotated[bool, typer.Option(help="Add the day before's residual.")] = False,
     months: Annotated[str | None, typer.Option(help="Keep these only, as 6-9 or 11-2.")] = None,
     city: Annotated[
@@ -178,7 +181,7 @@ def timeseries(
         series.read_season(season),
         weekday,
         design == "case-crossover",
-        overdispersion,
+        errors,
         autocorrelation,
     )
     table = read_table(file, [date, outcome, exposure, temperature, city, *model.adjust])

@@ -14,6 +14,7 @@ from airwatch.patterns.arrays import Array, Labels
 
 FEWEST_CASES = 20
 FEWEST_CLUSTERS = 20
+CASES_A_TERM = 5
 MOST_VARIABLES = 60
 CURVED = 10  # distinct values above which a confounder gets a spline
 LEVEL = 0.05
@@ -92,9 +93,18 @@ class Cohort:
         """Return columns for the season, the weekday and the traits, or other `variables`."""
         columns = [np.empty((len(self), 0))]
         if self.dates is not None:
-            columns += [season(day_numbers(self.dates)), indicators(self.dates.dt.dayofweek)]
+            columns += [self._season(day_numbers(self.dates)), indicators(self.dates.dt.dayofweek)]
         table = self.traits if variables is None else variables
         return np.hstack(columns + [flexible(column) for _, column in table.items()])
+
+    def _season(self, days: Array) -> Array:
+        """Where cases are too few for each year to have its own season, the years share one."""
+        own = season(days)
+        angles = np.outer(days, [1, 2, 3]) * 2 * np.pi / 365.25
+        trend = natural(np.quantile(days, [0, 0.5, 1]))(days)
+        shared = np.c_[np.sin(angles), np.cos(angles), trend]
+        few = self.outcome.sum() < CASES_A_TERM * own.shape[1]
+        return shared if few and shared.shape[1] < own.shape[1] else own
 
 
 def is_number(column: pd.Series) -> bool:

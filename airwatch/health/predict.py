@@ -258,7 +258,8 @@ def dependence(found: Comparison, name: str) -> pd.Series:
     """Return the best model's mean risk, were a numeric variable at each of some values."""
     model = found.models[found.best]
     rows = found.table.iloc[found.test[:: len(found.test) // 500 + 1]]
-    grid = np.linspace(*found.table[name].quantile([0.05, 0.95]), 15)
+    low, high = found.table[name].quantile([0.05, 0.95])
+    grid = np.linspace(low, high, 15)
     return pd.Series({x: model.risk(model.encoder(rows.assign(**{name: x}))).mean() for x in grid})
 
 

@@ -4,18 +4,20 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import linalg, sparse, special
 
 from airwatch.errors import AirwatchError
 from airwatch.patterns.arrays import Array, Labels
 
+Mask = NDArray[np.bool_]
 Family = Literal["poisson", "binomial"]
 
 Z95 = 1.959963984540054
 STEPS = 60
 ALIASED = 1e-11  # the share of a column's sum of squares that the others must leave unexplained
 ROWS_A_TERM = 3
-NO_CONVERGENCE = "The model does not converge. Use fewer terms, or more data."
+NO_CONVERGENCE = "The model does not converge. Use fewer terms, and none that repeats the outcome."
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Fit:
     """A column that earlier ones determine is not `kept`, and has a coefficient of 0.
 
     `covariance` takes the dispersion to be 1. `weights` are the variances of the outcomes.
+    `design` has the kept columns, centred and weighted as the `pearson` residuals are.
     """
 
     coefficients: Array
@@ -32,6 +35,8 @@ class Fit:
     weights: Array
     deviances: Array
     dispersion: float
+    pearson: Array
+    design: Array
 
 
 def independent(columns: Array, squares: Array | None = None) -> Labels:
@@ -99,11 +104,15 @@ def regress(
         deviance = deviances.sum()
         if settled:
             break
-    if not settled:
+    # A perfect fit means that a column gives the outcome away, and that its slope is infinite.
+    if not settled or deviance < 1e-3:
         raise AirwatchError(NO_CONVERGENCE)
     coefficients, covariance = np.zeros(columns.shape[1]), np.zeros((columns.shape[1],) * 2)
     coefficients[kept] = slopes
     covariance[np.ix_(kept, kept)] = linalg.cho_solve(factor, np.eye(len(kept)))
     weights = fitted if counts else fitted * (1 - fitted)
-    dispersion = float(((outcome - fitted) ** 2 / weights).sum() / freedom)
-    return Fit(coefficients, covariance, kept, fitted, weights, deviances, dispersion)
+    pearson = (outcome - fitted) / np.sqrt(weights)
+    dispersion, design = float(pearson @ pearson / freedom), rooted[:, :-1]
+    return Fit(
+        coefficients, covariance, kept, fitted, weights, deviances, dispersion, pearson, design
+    )

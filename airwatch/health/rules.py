@@ -11,8 +11,7 @@ from scipy import stats
 
 from airwatch.errors import AirwatchError
 from airwatch.health.cohort import LEVEL, Baseline, Cohort
-
-Mask = NDArray[np.bool_]
+from airwatch.health.regression import Mask
 
 FEWEST_ROWS = 30  # that a rule or a leaf covers, and leaves out
 MOST_RULES = 5000

@@ -46,7 +46,7 @@ def resampled(
     parts = [measures(outcome, risk, threshold, np.ones((len(units), 1)))]
     for _ in range(RESAMPLES // AT_ONCE):
         draws = random.multinomial(count, np.full(count, 1 / count), AT_ONCE)
-        parts.append(measures(outcome, risk, threshold, draws.T[units]))
+        parts.append(measures(outcome, risk, threshold, draws.T[units].astype(float)))
     return pd.concat(parts, ignore_index=True)
 
 

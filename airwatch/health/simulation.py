@@ -7,10 +7,13 @@ from scipy import optimize, signal, special
 POLLUTANTS = ["so2", "no2", "pm10"]
 
 
-def city(seed: int, rr: float = 1.0, years: int = 3, cases: float = 20) -> pd.DataFrame:
+def city(
+    seed: int, rr: float = 1.0, years: int = 3, cases: float = 20, epidemics: float = 0
+) -> pd.DataFrame:
     """Return days on which winter and weekdays raise both pollution and `cases`.
 
     Cold raises both as well. `rr` is the true risk per 10 µg/m³ of the same day's PM10.
+    `epidemics` is the standard deviation of the logarithm of waves that last about a week.
     """
     random = np.random.default_rng(seed)
     dates = pd.date_range("2021-01-01", periods=365 * years)
@@ -26,6 +29,8 @@ def city(seed: int, rr: float = 1.0, years: int = 3, cases: float = 20) -> pd.Da
         shared = 0.5 * winter + 0.15 * working + 0.05 * cold + 0.2 * still
         days[name] = usual * np.exp(shared + 0.3 * weather())
     logs = 0.4 * winter + 0.1 * working + 0.02 * cold + np.log(rr) * (days["pm10"] - 35) / 10
+    waves = np.random.default_rng([seed, 2]).normal(size=len(dates))
+    logs += epidemics * signal.lfilter([0.6], [1, -0.8], waves)
     return days.assign(
         cases=random.poisson(cases * np.exp(logs) * random.gamma(50, 0.02, len(days)))
     )

@@ -121,13 +121,13 @@ class Form:
         if self.lag_shape == "mean":
             return np.ones((len(lags), 1))
         if self.lag_shape == "poly" and numbers[0] + 1 < len(lags):
-            return np.polynomial.legendre.legvander(np.linspace(-1, 1, len(lags)), int(numbers[0]))
+            places = np.linspace(-1, 1, len(lags))
+            return np.asarray(np.polynomial.legendre.legvander(places, int(numbers[0])), float)
         if self.lag_shape == "lagspline" and numbers[0] < len(lags):
             # Effects change fastest at short lags, so knots are even in the logarithm.
             inner = np.exp(np.linspace(-1, np.log(np.ptp(lags)), int(numbers[0]))[1:-1])
-            return np.c_[
-                np.ones(len(lags)), natural(np.r_[lags[0], lags[0] + inner, lags[-1]])(lags)
-            ]
+            curve = natural(np.r_[lags[0], lags[0] + inner, lags[-1]])(lags)
+            return np.column_stack([np.ones(len(lags)), curve])
         return np.eye(len(lags))
 
 

@@ -3,16 +3,21 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import ndimage
 
 from airwatch.errors import AirwatchError
-from airwatch.health.regression import NO_CONVERGENCE, Z95, Fit, regress
+from airwatch.health.regression import NO_CONVERGENCE, Z95, Fit, Mask, regress
 from airwatch.health.terms import SEASON_DF, Basis, Form, cross, day_numbers, indicators, season
 from airwatch.patterns.arrays import Array, Labels
 
+Errors = Literal["serial", "quasi", "poisson"]
+
+MEMORY = 61  # days over which residuals may be correlated
 FEWEST_CASES, FEWEST_DAYS = 50, 60
 MOST_DAYS = 60 * 366
 WIDEST = 10.0  # standard error of a log relative risk, over the exposure's range
@@ -25,7 +30,8 @@ class Model:
     """Columns are named. `season` is degrees of freedom a year, or a form of the day number.
 
     The `case_crossover` design compares days of one year, month and weekday instead.
-    `autocorrelation` adds the day before's deviance residual (Brumback et al. 2000).
+    `autocorrelation` adds the day before's deviance residual (Brumback et al. 2000). "serial"
+    `errors` are the quasi-Poisson ones, or a sandwich over correlated days where that is larger.
     """
 
     outcome: str
@@ -37,18 +43,21 @@ class Model:
     season: float | Form = SEASON_DF
     weekday: bool = True
     case_crossover: bool = False
-    overdispersion: bool = True
+    errors: Errors = "serial"
     autocorrelation: bool = False
 
 
 @dataclass(frozen=True)
 class Risk:
-    """The exposure's part of a fitted model. `residuals` are deviance residuals by day."""
+    """The exposure's part of a fitted model. `residuals` are deviance residuals by day.
+
+    A risk's interval is the widest that any of the `covariances` gives.
+    """
 
     form: Form
     basis: Basis
     coefficients: Array
-    covariance: Array
+    covariances: Array
     residuals: pd.Series
     cases: int
     dispersion: float
@@ -69,7 +78,7 @@ class Risk:
     def _contrast(self, values: ArrayLike, reference: float, lags: Array) -> pd.DataFrame:
         change = self.basis(np.asarray(values, float)) - self.basis(np.array([reference], float))
         rows = np.kron(change, lags)
-        variance = (rows @ self.covariance * rows).sum(axis=1)
+        variance = (rows @ self.covariances * rows).sum(axis=2).max(axis=0)
         return ratios(rows @ self.coefficients, np.sqrt(np.maximum(variance, 0)))
 
 
@@ -92,7 +101,7 @@ def fit(days: pd.DataFrame, model: Model) -> Risk:
     basis = model.form.basis(values)
     exposure = cross(basis(values), model.form)
     outcome = days[model.outcome].to_numpy(float)
-    used = np.isfinite(np.column_stack([outcome, exposure, *others])).all(axis=1)
+    used = np.asarray(np.isfinite(np.column_stack([outcome, exposure, *others])).all(axis=1))
 
     strata = np.zeros(len(days), np.intp)
     if model.case_crossover:
@@ -119,17 +128,35 @@ def fit(days: pd.DataFrame, model: Model) -> Risk:
             f"The effect of {model.exposure!r} cannot be told from the other terms, or it varies "
             "too little for its form. Drop a term, or simplify the form."
         )
-    covariance = found.covariance[np.ix_(own, own)]
-    covariance = covariance * (found.dispersion if model.overdispersion else 1)
+    covariances = _covariances(found, own, used, model.errors)
     residuals = pd.Series(_residuals(found, outcome, used), days.index)[used]
     cases = int(outcome[used].sum())
     risk = Risk(
-        model.form, basis, found.coefficients[own], covariance, residuals, cases, found.dispersion
+        model.form, basis, found.coefficients[own], covariances, residuals, cases, found.dispersion
     )
     low, high = np.nanquantile(values, [0.01, 0.99])
-    if found.dispersion < 1e-6 or risk.between([high], low)["se"].iloc[0] > WIDEST:
+    if risk.between([high], low)["se"].iloc[0] > WIDEST:
         raise AirwatchError(NO_CONVERGENCE)
     return risk
+
+
+def _covariances(found: Fit, own: Labels, used: Mask, errors: Errors) -> Array:
+    modelled = found.covariance[np.ix_(own, own)] * (1 if errors == "poisson" else found.dispersion)
+    if errors != "serial":
+        return modelled[None]
+    # An epidemic makes a run of days alike, and so does a spell of pollution. Taking the days to be
+    # independent would then report an association far too often.
+    pull, residuals = np.zeros((len(used), len(own))), np.zeros(len(used))
+    pull[used] = found.design @ found.covariance[np.ix_(found.kept, own)]
+    residuals[used] = found.pearson
+    # The residuals' variance follows the season, and their correlation is the same throughout.
+    squares, share = (ndimage.uniform_filter1d(a, MEMORY) for a in (residuals**2, used * 1.0))
+    size = np.sqrt(np.maximum(squares, 1e-12) / np.maximum(share, 1 / MEMORY))
+    scaled, pull = residuals / size, pull * size[:, None]
+    lagged = np.correlate(np.pad(scaled, MEMORY), scaled) / (scaled @ scaled)
+    near = ndimage.convolve1d(pull, lagged * np.bartlett(len(lagged)), axis=0, mode="constant")
+    inflation = used.sum() / (used.sum() - len(found.kept) - 1)
+    return np.array([modelled, inflation * pull.T @ near])
 
 
 def _check(days: pd.DataFrame, model: Model) -> None:
@@ -157,7 +184,7 @@ def _term(column: pd.Series, form: Form) -> Array:
     return cross(form.basis(values)(values), form)
 
 
-def _calendar(dates: pd.Index, given: pd.Index, used: Labels, model: Model) -> list[Array]:
+def _calendar(dates: pd.Index, given: pd.Index, used: Mask, model: Model) -> list[Array]:
     numbers = day_numbers(dates)
     columns = [indicators(dates.dayofweek)] if model.weekday else []
     if isinstance(model.season, Form):
@@ -169,11 +196,11 @@ def _calendar(dates: pd.Index, given: pd.Index, used: Labels, model: Model) -> l
     return columns
 
 
-def _regress(columns: Array, outcome: Array, strata: Labels, used: Labels) -> Fit:
+def _regress(columns: Array, outcome: Array, strata: Labels, used: Mask) -> Fit:
     return regress(columns[used], outcome[used], strata=pd.factorize(strata[used])[0])
 
 
-def _residuals(found: Fit, outcome: Array, used: Labels) -> Array:
+def _residuals(found: Fit, outcome: Array, used: Mask) -> Array:
     residuals = np.full(len(outcome), np.nan)
     residuals[used] = np.sign(outcome[used] - found.fitted) * np.sqrt(np.abs(found.deviances))
     return residuals

@@ -51,6 +51,15 @@ def test_winter_is_not_the_finding():
     assert sum((estimate(c).groups["p"] <= 0.05).any() for c in cities) <= 1
 
 
+def test_a_small_cohort_over_many_years_still_has_its_winter_allowed_for():
+    random, days = np.random.default_rng(0), city(0, years=20).sample(300, random_state=0)
+    ill = (random.random(300) < 0.2 + 0.19 * np.cos((days.index.dayofyear - 15) / 58.1)) * 1.0
+    dated = daily(days.assign(cases=ill))
+    assert mine(dated, top=0).rules["q"].min() > 0.05
+    undated = Cohort(dated.outcome, dated.exposures, dated.traits[[]])
+    assert mine(undated, top=0).rules["q"].min() < 0.05
+
+
 def test_the_forest_finds_who_is_affected():
     random = np.random.default_rng(0)
     table = patients(0, 6000)
@@ -116,6 +125,12 @@ def test_unusable_tables_give_a_message(run, command, change, message):
     patients(0).assign(**change).to_csv("p.csv", index=False)
     with pytest.raises(AirwatchError, match=message):
         run(f"{command} p.csv --outcome asthma --exposure so2_lag2 --trait age")
+
+
+def test_a_trait_that_repeats_the_outcome_gives_a_message():
+    table = patients(0).assign(inhaler=lambda t: t["asthma"])
+    with pytest.raises(AirwatchError, match="does not converge"):
+        mine(Cohort(table["asthma"], table[["so2_lag2"]], table[["inhaler"]]))
 
 
 def test_ohio_agrees_with_estimating_equations_and_finds_nothing(run, data):

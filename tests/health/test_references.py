@@ -7,8 +7,8 @@ import pytest
 
 from airwatch.studies.health import timeseries
 
-CHICAGO = "timeseries --date date --outcome death"
-LONDON = "timeseries --date date --outcome numdeaths --exposure ozone"
+CHICAGO = "timeseries --errors quasi --date date --outcome death"
+LONDON = "timeseries --errors quasi --date date --outcome numdeaths --exposure ozone"
 WEATHER = "--temperature temperature --temperature-form"
 
 
@@ -69,9 +69,9 @@ CROSSOVER = f"--design case-crossover {WEATHER} linear"
         ("--no-weekday --season 0", [0.990680, 0.987256, 0.994116]),
         (SEASON, [1.006630, 1.003481, 1.009790]),
         (f"{SEASON} {WEATHER} deciles", [1.002664, 0.999427, 1.005911]),
-        (f"{CROSSOVER} --no-overdispersion", [1.003391, 1.000255, 1.006536]),
+        (f"{CROSSOVER} --errors poisson", [1.003391, 1.000255, 1.006536]),
         (CROSSOVER, [1.003391, 0.999721, 1.007073]),
-        (f"{CROSSOVER} --no-overdispersion --autocorrelation", [1.002665, 0.999533, 1.005807]),
+        (f"{CROSSOVER} --errors poisson --autocorrelation", [1.002665, 0.999533, 1.005807]),
         (f"{CROSSOVER} --autocorrelation", [1.002665, 0.999151, 1.006191]),
     ],
 )

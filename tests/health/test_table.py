@@ -51,7 +51,7 @@ def test_messages_name_the_place_and_never_the_cell(saved, text, message):
 
 
 def test_answers_and_categories_ignore_case(saved):
-    table = read_table(saved("ill,sex\nYes,F\nno,f\n,M\n"), ["ill"])
+    table = read_table(saved("ill,sex\nYes.,F\nno,f\n,M\n"), ["ill"])
     assert list(table.variable("ill").fillna(9)) == [1, 0, 9]
     assert list(table.variable("sex")) == ["F", "F", "M"]
 

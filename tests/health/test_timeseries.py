@@ -46,7 +46,7 @@ def test_case_crossover_is_conditional_logistic_regression_of_each_case():
     groups = rows.index.get_level_values(0).to_numpy()
     logit = ConditionalLogit(rows["case"] * 1, rows[["pm10"]] / 10, groups=groups)
     expected = logit.fit(method="newton")
-    found = fit(days, Model("cases", "pm10", case_crossover=True, overdispersion=False)).per()
+    found = fit(days, Model("cases", "pm10", case_crossover=True, errors="poisson")).per()
     assert found["log_rr"][0] == pytest.approx(expected.params.iloc[0], abs=1e-6)
     assert found["se"][0] == pytest.approx(expected.bse.iloc[0], rel=1e-3)
 
@@ -55,6 +55,12 @@ def test_intervals_cover_a_planted_risk_despite_the_season():
     found = pd.concat(fit(city(seed, 1.02), MODEL).per() for seed in range(30))
     assert found["rr"].mean() == pytest.approx(1.02, abs=0.002)
     assert ((found["lower"] < 1.02) & (found["upper"] > 1.02)).sum() >= 26
+
+
+def test_epidemics_widen_the_interval_to_the_true_spread():
+    cities = (city(seed, years=2, cases=300, epidemics=0.15) for seed in range(100))
+    found = pd.concat(fit(days, Model("cases", "pm10", "temperature")).per() for days in cities)
+    assert (found["log_rr"] / found["se"]).std() == pytest.approx(1, abs=0.2)
 
 
 def test_lags_follow_the_calendar_and_not_the_rows():

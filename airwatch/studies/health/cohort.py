@@ -97,7 +97,7 @@ def _outcome(table: HealthTable, columns: Columns) -> pd.Series:
         return (values >= float(least[1])).astype(float).where(values.notna())
     labels = table.labels(name)
     same = labels.str.casefold().map(as_code, na_action="ignore") == as_code(
-        case.strip().casefold()
+        case.strip(" .").casefold()
     )
     return same.astype(float).where(labels.notna())
 

@@ -15,7 +15,7 @@ SHOWN = 20  # rules
 
 
 def _allowed_for(sample: Sample, *more: str) -> str:
-    calendar = ["season (7 df a year)", "weekday"] * (sample.cohort.dates is not None)
+    calendar = ["season and trend", "weekday"] * (sample.cohort.dates is not None)
     return ", ".join([*calendar, *sample.cohort.traits, *more]) or "nothing else"
 
 

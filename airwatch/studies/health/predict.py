@@ -116,7 +116,9 @@ def _curves(found: Comparison) -> dict[str, dict[str, object]]:
 def _calibration(found: Comparison, smallest: int) -> Section:
     risk = found.risks[found.best]
     rarer = min(found.outcome.sum(), (1 - found.outcome).sum())
-    bands = np.ceil(risk.rank(pct=True) * np.clip(rarer // 15, 2, 10))
+    # Bands expect equal numbers of the rarer outcome, so that few of them need be hidden.
+    expected = (risk if found.threshold < 0.5 else 1 - risk).groupby(risk).sum().cumsum()
+    bands = risk.map(np.ceil(expected / expected.max() * np.clip(rarer // 15, 2, 10)))
     rows = pd.DataFrame({"risk": risk, "case": found.outcome}).groupby(bands)
     table = rows.agg(predicted=("risk", "mean"), rows=("case", "size"), cases=("case", "sum"))
     table["observed"] = table["cases"] / table["rows"]

@@ -57,7 +57,7 @@ class HealthTable:
 
     def labels(self, name: str) -> pd.Series:
         """Return text with NaN for none. Spellings that differ only in case become one."""
-        text = self.text(name)
+        text = self.text(name).str.normalize("NFKC").str.rstrip(".")
         folded = text.str.casefold()
         return text.groupby(folded).transform("first").mask(folded.isin(NO_CATEGORY))
 

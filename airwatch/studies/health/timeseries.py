@@ -9,7 +9,7 @@ import pandas as pd
 
 from airwatch.errors import AirwatchError
 from airwatch.health.terms import Form
-from airwatch.health.timeseries import Model, Risk, fit, pool, sensitivity
+from airwatch.health.timeseries import MEMORY, Model, Risk, fit, pool, sensitivity
 from airwatch.report.figures import bars, lines
 from airwatch.report.study import Section, Study, fingerprint
 from airwatch.studies.health import CAUTION
@@ -177,7 +177,7 @@ def _direction(table: pd.DataFrame) -> pd.Series:
 def _finding(row: pd.Series, model: Model, when: str) -> str:
     verdict = "shows no clear association with"
     if row.lower > 1 or row.upper < 1:
-        verdict = f"is associated with {'more' if row.lower > 1 else 'fewer'}"
+        verdict = f"is associated with a {'rise' if row.lower > 1 else 'fall'} in"
     return (
         f"{model.exposure} {verdict} {model.outcome}: relative risk {row.rr:.4f} "
         f"({row.lower:.4f} to {row.upper:.4f}) {row.contrast}, {when}."
@@ -203,7 +203,7 @@ def methods(model: Model) -> str:
     terms = [f"{name} ({form})" for name, form in model.adjust.items()]
     terms += [f"{model.temperature} ({model.temperature_form})"] if model.temperature else []
     terms += ["the day before's deviance residual"] * model.autocorrelation
-    design = "Quasi-Poisson regression" if model.overdispersion else "Poisson regression"
+    design = "Poisson regression" if model.errors == "poisson" else "Quasi-Poisson regression"
     if model.case_crossover:
         design += " conditional on year, month and weekday (a time-stratified case-crossover),"
     else:
@@ -216,4 +216,6 @@ def methods(model: Model) -> str:
         f"{design} of daily {model.outcome} on {model.exposure} ({model.form}), adjusted for "
         f"{', '.join(terms) or 'nothing else'}. Days that lack a value or a lag are left out. "
         "Intervals are Wald's, at 95 %."
+    ) + (model.errors == "serial") * (
+        f" They are widened where residuals up to {MEMORY} days apart are correlated."
     )
