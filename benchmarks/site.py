@@ -43,9 +43,8 @@ def main(stations: str = "1000") -> None:
         assert not run.problems, run.problems
         size = (workspace.reports / "index.html").stat().st_size
     print(f"{stations} stations, in seconds of processor time: {dict(seconds)}")
-    print(
-        f"The site takes {seconds['site'] / seconds.total():.0%}; its start page is {size / 1e6:.2f} MB"
-    )
+    print(f"The site takes {seconds['site'] / seconds.total():.0%} of the run")
+    print(f"Its start page is {size / 1e6:.2f} MB")
 
 
 if __name__ == "__main__":

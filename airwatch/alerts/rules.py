@@ -18,13 +18,18 @@ Verdict = tuple[list[News], list[Event]]
 NEWS_FOR = DAY  # after its end, an event that nobody was told of is history
 LATEST_FEED = 4 * DAY
 FORECAST_QUIET = 3 * DAY  # one warning covers the three days that it forecasts
+LULL = 2 * DAY  # for which an all-clear can wait, and after which bad air is a new episode
 HOTSPOT_LEVEL = 3  # a local rise into a lower category is recorded, but not sent
 PARTICLES = {"pm25", "pm10"}
 OF_STATIONS = ("hotspot", "fault", "silence", "drift")
 
 
-def episode_rule(events: list[Event], lowest: int, setting: Setting) -> Verdict:
-    """Treat episodes that overlap in time as one, whatever their pollutants."""
+def episode_rule(events: list[Event], days: pd.DataFrame, lowest: int, setting: Setting) -> Verdict:
+    """Treat episodes that overlap in time as one, whatever their pollutants.
+
+    The all-clear waits a little when bad air is forecast again, and its return is then no news.
+    """
+    returning = days["alarming"].any()
     pending = [event for event in events if event.kind == "episode" and not event.settled]
     news, changed = [], []
     owed: list[Event] = []  # an all-clear, which would mislead while a later episode lasts
@@ -40,9 +45,13 @@ def episode_rule(events: list[Event], lowest: int, setting: Setting) -> Verdict:
                 owed += real
                 waiting += [replace(event, told=told, settled=True) for event in spell]
                 continue
+        elif over and told and returning and setting.as_of - max(map(_until, spell)) < LULL:
+            over = False
         elif over and (told or owed):
             news.append(_news("episode", "clear", owed + real))
             changed += waiting
+        elif over and level <= setting.level:
+            pass  # a mild one that came and went between two runs leaves nothing to act on
         elif level > told and level >= lowest and any(is_news(event, setting) for event in real):
             news.append(_news("episode", "escalate" if told else "open", real))
             told = level
@@ -56,7 +65,11 @@ def forecast_rule(
 ) -> list[News]:
     """Warn of bad air to come, unless an episode or a recent warning of that level already has."""
     bad = days[days["alarming"] & (days["level"] > warned)]
-    under_way = (e.kind == "episode" and not e.ended and is_news(e, setting) for e in events)
+    under_way = (
+        is_news(e, setting) if not e.ended else e.told and not e.settled
+        for e in events
+        if e.kind == "episode"
+    )
     if bad.empty or any(under_way):
         return []
     worst = bad.loc[bad["level"].idxmax()].to_dict()
@@ -145,7 +158,10 @@ def _is_worth(event: Event, events: list[Event], lowest: int, setting: Setting) 
 def _overlapping(events: list[Event]) -> list[list[Event]]:
     spells: list[list[Event]] = []
     for event in sorted(events, key=lambda event: event.started):
-        if spells and any(event.started <= _until(other) for other in spells[-1]):
+        if spells and any(
+            event.started <= _until(other) + LULL * bool(other.ended and other.told)
+            for other in spells[-1]
+        ):
             spells[-1].append(event)
         else:
             spells.append([event])

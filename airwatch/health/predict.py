@@ -11,9 +11,8 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from lightgbm import LGBMClassifier
 from scipy.special import logit
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -48,8 +47,8 @@ MODELS: dict[str, tuple[Callable[[Any, int], Any], Sequence[float]]] = {
         [5, 20],
     ),
     "boosting": (
-        lambda leaves, seed: LGBMClassifier(
-            num_leaves=leaves, learning_rate=0.05, n_jobs=1, verbose=-1, random_state=seed
+        lambda leaves, seed: HistGradientBoostingClassifier(
+            max_leaf_nodes=leaves, learning_rate=0.05, early_stopping=False, random_state=seed
         ),
         [2, 8],
     ),

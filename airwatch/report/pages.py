@@ -25,7 +25,7 @@ def ink(colour: str) -> str:
 
 def cell(value: object) -> str:
     """Return a value as a table shows it."""
-    if value is None or value != value or str(value) == "<NA>":
+    if value is None or str(value) == "<NA>" or value != value:
         return "–"
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M}".removesuffix("" if value.tzinfo else " 00:00")

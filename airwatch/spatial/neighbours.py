@@ -23,7 +23,8 @@ def nearest(
     if not count:
         return found
     places = np.c_[stations["latitude"], stations["longitude"]].astype(float)
-    places = places[stations.index.get_indexer(table.columns)]
+    # An unlisted station gets row -1, which has no coordinates.
+    places = np.vstack([places, [np.nan, np.nan]])[stations.index.get_indexer(table.columns)]
     located = np.isfinite(places).all(axis=1)
     located &= located.sum() > count
     if located.any():

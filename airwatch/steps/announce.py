@@ -112,7 +112,7 @@ class Desk:
             return outbox.highest_level(con, rule, subscriber.name, since, run.moment)
 
         if "episode" in wants:
-            yield rules.episode_rule(known, subscriber.level, setting)
+            yield rules.episode_rule(known, days, subscriber.level, setting)
         # Only an episode that it hears of makes a warning or a hotspot needless.
         hears = "episode" in wants
         heard = [e for e in known if e.kind != "episode" or (hears and e.level >= subscriber.level)]

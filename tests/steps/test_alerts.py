@@ -219,3 +219,16 @@ def test_a_daily_station_among_hourly_ones_is_back_when_its_gap_is_filled(worksp
     store(workspace, readings([10, 11, 9, 10, 11, 9, 10], minutes=1440))
     run_on(workspace, 7.5)
     assert changes(workspace, "silence") == ["open", "clear"]
+
+
+def test_the_all_clear_waits_while_the_episode_is_forecast_back(workspace):
+    store_days(workspace, [10, 90, 10, 90, 10, 10, 10])
+    run_on(workspace, 2)
+    smog = {"station": ["A"], "parameter": "pm25", "statistic": "mean", "lead": 1, "model": "svr"}
+    smog = pd.DataFrame(smog).assign(day=pd.Timestamp("2025-01-04"), forecast=80, lower=9, upper=99)
+    with workspace.database.write() as con:
+        con.register("smog", smog.assign(issued=START + 3 * DAY, rehearsal=False))
+        con.execute("INSERT INTO store.forecasts BY NAME FROM smog")
+    for day in (3, 4, 7):
+        run_on(workspace, day)
+    assert sql(workspace, "SELECT change FROM alerts ORDER BY id") == [("open",), ("clear",)]
