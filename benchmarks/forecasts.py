@@ -90,7 +90,8 @@ def svr(workspace: Workspace) -> None:
         ours = timed(PooledSVR(C=C, epsilon=0.2, gamma=0.5, alpha=PENALTY * caution, max_rows=ROWS))
         print(
             f"C {C:.2g}: SVR {theirs[0]:.2f} s, PooledSVR {ours[0]:.2f} s: "
-            f"{theirs[0] / ours[0]:.0f} times as fast, RMSE {ours[1] / theirs[1]:.3f} of SVR's {theirs[1]:.3f}"
+            f"{theirs[0] / ours[0]:.0f} times as fast, "
+            f"RMSE {ours[1] / theirs[1]:.3f} of SVR's {theirs[1]:.3f}"
         )
 
 

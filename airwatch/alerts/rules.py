@@ -17,6 +17,7 @@ Verdict = tuple[list[News], list[Event]]
 
 NEWS_FOR = DAY  # after its end, an event that nobody was told of is history
 LATEST_FEED = 4 * DAY
+WARNED_DAYS = 2  # the third day's forecast is little better than the season's mean
 FORECAST_QUIET = 3 * DAY  # one warning covers the three days that it forecasts
 LULL = 2 * DAY  # for which an all-clear can wait, and after which bad air is a new episode
 HOTSPOT_LEVEL = 3  # a local rise into a lower category is recorded, but not sent
@@ -64,6 +65,7 @@ def forecast_rule(
     events: list[Event], days: pd.DataFrame, warned: int, setting: Setting
 ) -> list[News]:
     """Warn of bad air to come, unless an episode or a recent warning of that level already has."""
+    days = days.head(WARNED_DAYS)
     bad = days[days["alarming"] & (days["level"] > warned)]
     under_way = (
         is_news(e, setting) if not e.ended else e.told and not e.settled

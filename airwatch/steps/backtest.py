@@ -112,7 +112,7 @@ class _Issuer:
             self.model = model.update(recent)
         else:
             log.info("Training as of %s", recent.today.date())
-            past = inputs_of(run, self._known(run, TRAINING_DAYS))
+            past = inputs_of(run, self._known(run, TRAINING_DAYS), training=True)
             self.model = forecast.train(past, *self.target, model)
             self.trained, self.days, self.trainings = as_of, days, self.trainings + 1
         known = last_whole_day(recent.today, recent.reach(self.target[0]))

@@ -20,7 +20,9 @@ from airwatch.config import Config
 from airwatch.errors import TooLittleHistory
 from airwatch.forecast import Forecaster, Inputs
 from airwatch.history import History
+from airwatch.parameters import label
 from airwatch.patterns import Clusters, Regimes
+from airwatch.quality.faults import is_gradual, without_faults
 from airwatch.standards import Index
 from airwatch.standards.countries import country_defaults
 from airwatch.standards.edition import HOURS
@@ -28,6 +30,7 @@ from airwatch.steps.run import TRAINING_DAYS, Run, log
 from airwatch.store import decisions, events, forecasts, history, models
 from airwatch.store.models import Version
 
+SIDELINED_FOR = 14 * DAY  # a series under a step or a drift, from the inputs of a forecast
 GROWTH = 1.1  # a tenth more days of history is worth training on again
 RELABELLED_DAYS = 14
 METHODS = {"regimes": "som", "clusters": "k-means, gaussian mixture"}
@@ -145,9 +148,13 @@ def routine_reason(config: Config, age: timedelta, had: int, has: int, suits: bo
     return next((reason for reason, holds in reasons.items() if holds), "")
 
 
-def inputs_of(run: Run, known: History) -> Inputs:
+def inputs_of(run: Run, known: History, training: bool = False) -> Inputs:
     """A station keeps its forecast through a fault, from its earlier days and its neighbours."""
-    return Inputs(run.sound(known), run.config.country or _country_of(run.config.timezone))
+    # A series that has been off its level for weeks would have nothing left to forecast from.
+    lately = known.as_of - SIDELINED_FOR
+    troubles = [e for e in run.troubles() if e.ended or e.started > lately or not is_gradual(e)]
+    usable = run.sound(known) if training else without_faults(known, troubles)
+    return Inputs(usable, run.config.country or _country_of(run.config.timezone))
 
 
 def predict(run: Run, forecaster: Forecaster, inputs: Inputs) -> pd.DataFrame:
@@ -201,8 +208,8 @@ def issue_forecasts(run: Run, forecasters: list[Forecaster]) -> None:
     issue = pd.concat(parts, ignore_index=True)
     with run.database.write() as con:
         forecasts.save(con, issue, run.moment)
-    stations, pollutants = issue["station"].nunique(), issue["parameter"].nunique()
-    run.say("Forecast", f"3 days for {stations} stations and {pollutants} pollutants")
+    stations, names = issue["station"].nunique(), ", ".join(map(label, issue["parameter"].unique()))
+    run.say("Forecast", f"3 days for {stations} station{'s' * (stations > 1)}: {names}")
     run.say("Forecast", *describe(outlook(issue, run.index), run.index))
 
 

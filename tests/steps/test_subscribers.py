@@ -210,7 +210,7 @@ def test_an_all_clear_waits_for_a_milder_episode_that_was_not_heard_of(workspace
 def test_a_hotspot_is_told_to_those_who_do_not_hear_of_the_episode_round_it(workspace):
     setting = live_run(workspace, START).setting
     episode = Event("episode", None, "pm25", START, None, "", 3, ("A",))
-    both = [episode, replace(episode, kind="hotspot", station="A", level=6)]
+    both = [episode, replace(episode, kind="hotspot", station="A", level=6, facts={"strength": 9})]
     assert [len(station_rule("hotspot", both, level, setting)[0]) for level in (0, 5)] == [0, 1]
 
 
