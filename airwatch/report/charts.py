@@ -74,7 +74,7 @@ def _times(index: pd.DatetimeIndex) -> list[str]:
 
 def rounded(values: ArrayLike) -> list[float | None]:
     """Return concentrations to one decimal, with None for a missing one."""
-    array = np.round(values, 1)
+    array = np.asarray(values, float).round(1)
     cells = array.astype(object)
     cells[np.isnan(array)] = None
     return list(cells)

@@ -155,8 +155,8 @@ def wind_rose(
     """
     hours = by_sector(direction, speed, speed if values is None else values)
     value = hours["value"].to_numpy()
-    cuts = np.quantile(value, [0.25, 0.5, 0.75, 0.9]) if len(value) else []
-    edges = sorted({float(f"{cut:.2g}") for cut in cuts}) or [0.0]
+    cuts = np.quantile(value if len(value) else [0], [0.25, 0.5, 0.75, 0.9])
+    edges = sorted({float(f"{cut:.2g}") for cut in cuts})
     names = [f"{low:g}–{high:g}" for low, high in pairwise(edges)]
     names = [f"under {edges[0]:g}", *names, f"{edges[-1]:g} and over"]
     shares = np.zeros((len(names), len(POINTS) + 1))  # the last column is the calm

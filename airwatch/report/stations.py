@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pyarrow import csv
 
 from airwatch.events import Event
 from airwatch.parameters import PARAMETERS, label
 from airwatch.report import figures
 from airwatch.report.charts import BLUE, GREY, Figure, forecast_trace, rounded
 from airwatch.report.snapshot import RECENT_DAYS, Snapshot
-from airwatch.report.tables import write_csv
 from airwatch.report.today import StationNow
 
 SHADES = {"fault": "rgba(107,114,128,0.25)", "hotspot": "rgba(213,94,0,0.2)"}
@@ -148,5 +148,7 @@ def _csv(columns: dict[str, np.ndarray], times: pa.Array) -> bytes:
         f"{name} ({PARAMETERS[name].unit})": pa.array(values.round(3), from_pandas=True)
         for name, values in columns.items()
     }
-    write_csv(file := io.BytesIO(), pa.table({"time": times, **named}).to_reader())
+    # No cell here is users' text, so none needs guarding.
+    options = csv.WriteOptions(quoting_style="none", quoting_header="none")
+    csv.write_csv(pa.table({"time": times, **named}), file := io.BytesIO(), options)
     return file.getvalue()

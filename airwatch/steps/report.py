@@ -48,7 +48,7 @@ def rebuild(workspace: Workspace, public: bool) -> Path:
         last = site.last_run(con)
     now = Moment(floor_hour(datetime.now(UTC), workspace.config.timezone))
     run = Run("report", workspace, Moment(last["as_of"], last["rehearsal"]) if last else now)
-    page = _build(run, last and (last["flow"], last["status"]), public)
+    page = _build(run, (last["flow"], last["status"]) if last else None, public)
     return run.reports / PUBLIC / page.name if public else page
 
 

@@ -41,7 +41,8 @@ SELECT item, value FROM (VALUES
     ('Open events', (
         SELECT string_agg(n || ' ' || kind, ', ' ORDER BY kind) FROM (
             SELECT kind, count(*) AS n FROM events
-            WHERE ended IS NULL AND NOT rehearsal GROUP BY kind))),
+            WHERE ended IS NULL AND rehearsal = (SELECT bool_and(rehearsal) FROM runs)
+            GROUP BY kind))),
     ('Alerts waiting', (SELECT count(*)::VARCHAR FROM alerts WHERE status = 'pending'))
 ) AS status(item, given), (SELECT coalesce(nullif(given, ''), 'none') AS value)
 """
