@@ -1,8 +1,11 @@
 """The site's share of an ordinary daily run, and the size of its start page, on a large network.
 
-Usage: python -m benchmarks.site [STATIONS]. The readings are simulated; Prefect is left out.
+Usage: python -m benchmarks.site [STATIONS]. The readings are simulated.
 """
 
+import os
+import shutil
+import subprocess
 import sys
 import time
 from collections import Counter
@@ -30,20 +33,28 @@ def main(stations: str = "1000") -> None:
         "site": report.write_report,
     }
     with TemporaryDirectory() as scratch:
-        workspace, _ = create(Path(scratch), "UTC")
-        first = Run("daily", workspace, Moment(TODAY - DAY))
+        workspace, _ = create(Path(scratch, "steps"), "UTC")
+        first = Run("daily", workspace, Moment(TODAY - DAY, rehearsal=True))
         for name in ("pull", "forecasts"):
             steps[name](first)
 
-        run, seconds = Run("daily", workspace, Moment(TODAY)), Counter()
+        copy = shutil.copytree(workspace.root, Path(scratch, "whole"))
+        with (copy / "airwatch.toml").open("a") as config:
+            config.write(f'[[sources]]\ntype = "simulated"\nname = "city"\nstations = {stations}\n')
+        command = ["-m", "airwatch", "-w", copy, "run", "daily", "--as-of", TODAY.isoformat()]
+        subprocess.run([sys.executable, *command], check=True, capture_output=True)
+        whole = os.times().children_user + os.times().children_system
+
+        run, seconds = Run("daily", workspace, Moment(TODAY, rehearsal=True)), Counter()
         for name, step in steps.items():
             began = time.process_time()
             step(run)
             seconds[name] = round(time.process_time() - began, 1)
         assert not run.problems, run.problems
-        size = (workspace.reports / "index.html").stat().st_size
+        size = (run.reports / "index.html").stat().st_size
     print(f"{stations} stations, in seconds of processor time: {dict(seconds)}")
-    print(f"The site takes {seconds['site'] / seconds.total():.0%} of the run")
+    print(f"The site takes {seconds['site'] / seconds.total():.0%} of the steps")
+    print(f"and {seconds['site'] / whole:.0%} of the whole command's {whole:.0f} s")
     print(f"Its start page is {size / 1e6:.2f} MB")
 
 

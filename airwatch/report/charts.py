@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from airwatch.parameters import label
 
@@ -72,9 +72,6 @@ def _times(index: pd.DatetimeIndex) -> list[str]:
     return list(index.strftime("%Y-%m-%d %H:%M"))
 
 
-def rounded(values: ArrayLike) -> list[float | None]:
-    """Return concentrations to one decimal, with None for a missing one."""
-    array = np.asarray(values, float).round(1)
-    cells = array.astype(object)
-    cells[np.isnan(array)] = None
-    return list(cells)
+def rounded(values: ArrayLike) -> NDArray[np.float64]:
+    """Return concentrations to one decimal."""
+    return np.ascontiguousarray(values, float).round(1)

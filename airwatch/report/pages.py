@@ -9,6 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+import orjson
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from airwatch.clock import show_time
@@ -34,6 +35,11 @@ def cell(value: object) -> str:
     return str(value)
 
 
+def _to_json(value: object) -> str:
+    """Arrays are written as they are, and NaN as null, which Plotly draws as a gap."""
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS).decode()
+
+
 _TEMPLATES = Environment(
     loader=PackageLoader("airwatch.report"),
     autoescape=True,
@@ -43,7 +49,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters |= {"label": label, "ink": ink, "time": show_time, "cell": cell}
 _TEMPLATES.filters["is_numeric"] = lambda kind: kind in "fiu"
-_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+_TEMPLATES.policies |= {"json.dumps_function": _to_json, "json.dumps_kwargs": {}}
 _TEMPLATES.globals["STATISTICS"] = STATISTICS
 
 

@@ -39,7 +39,8 @@ def station_pages(
         for name in event.stations:
             events[name].append(event)
     means = site.forecasts[site.forecasts["statistic"] == "mean"]
-    for row in means.to_dict("records"):
+    columns = ["station", "parameter", "day", "forecast", "lower", "upper", "driver"]
+    for row in means[columns].to_dict("records"):
         ahead[row["station"], row["parameter"]].append(row)
 
     for station in stations:
