@@ -117,6 +117,18 @@ def test_a_rule_with_few_cases_hides_them(run):
     assert Path("health-reports/health-rules.html").exists()
 
 
+@pytest.mark.parametrize("rare", ["other", None])
+def test_rows_in_no_group_cannot_be_counted_by_subtraction(run, rare):
+    table = patients(0).assign(sex=np.resize(["F", "M"], 483))
+    table.loc[table.index[:3], "sex"] = rare
+    table.to_csv("p.csv", index=False)
+    rows = pd.DataFrame(run("effects p.csv --outcome asthma --exposure so2_lag2 --trait sex"))
+    sexes = rows[rows["by"] == "sex"]
+    for name in ("rows", "cases"):
+        assert rows[name][0] - sexes[name].sum() >= 5
+    assert sexes["effect"].notna().tolist() == [True, True]
+
+
 @pytest.mark.parametrize("command", ["rules", "effects", "som", "predict"])
 @pytest.mark.parametrize(
     ("change", "message"), [({"asthma": 0}, "too few cases"), ({"age": 40}, "constant")]

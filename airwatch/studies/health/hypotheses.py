@@ -12,6 +12,8 @@ from airwatch.studies.health.charts import intervals
 from airwatch.studies.health.cohort import Sample
 
 SHOWN = 20  # rules
+COUNTS = ["rows", "cases"]
+SIZES = ["effect", "lower", "upper"]
 
 
 def _allowed_for(sample: Sample, *more: str) -> str:
@@ -66,15 +68,26 @@ def rules_study(sample: Sample, support: float, longest: int) -> Study:
     )
 
 
+def _hide_groups(part: pd.DataFrame, everyone: pd.Series, sample: Sample) -> pd.DataFrame:
+    """Hide small counts, also those of the rows in no listed group, which subtraction gives."""
+    smallest, binary = sample.smallest, sample.cohort.binary
+    shown = hide(part, smallest, binary, SIZES, whole=True)
+    counts = part[COUNTS].reset_index(drop=True)
+    rest = everyone[COUNTS].astype(int) - counts.sum()
+    if rest["rows"]:
+        counts.loc[len(counts)] = rest
+        shown[COUNTS] = hide(counts, smallest, binary, whole=True).to_numpy()[:-1]
+    return shown
+
+
 def effects_study(sample: Sample, per: float | None, seed: int) -> Study:
     cohort = sample.cohort
     found, exposure = estimate(cohort, seed), cohort.exposures.iloc[:, 0]
     per = per or (exposure.max() - exposure.min() if exposure.nunique() == 2 else 10)
-    sizes, groups = ["effect", "lower", "upper"], found.groups.copy()
-    groups[sizes] *= per * (100 if cohort.binary else 1)
+    groups = found.groups.copy()
+    groups[SIZES] *= per * (100 if cohort.binary else 1)
     groups = pd.concat(
-        hide(part, sample.smallest, cohort.binary, sizes, whole=True)
-        for _, part in groups.groupby("by", sort=False)
+        _hide_groups(part, groups.iloc[0], sample) for _, part in groups.groupby("by", sort=False)
     )
     unit = "percentage points of risk" if cohort.binary else "cases a row"
     unit += f" per {per:g} of {exposure.name}"
@@ -91,11 +104,12 @@ def effects_study(sample: Sample, per: float | None, seed: int) -> Study:
         findings.append("That interval excludes 0, but not once all the tests are allowed for.")
     differing = parts[parts["p"] <= LEVEL]
     for by, part in differing.groupby("by", sort=False):
-        listed = [f"{size(row)} for {row['group']}" for _, row in part.dropna().iterrows()]
+        shown = part.dropna(subset=SIZES)
+        listed = [f"{size(row)} for {row['group']}" for _, row in shown.iterrows()]
         findings.append(f"It differs by {by}: {'; '.join(listed) or 'the counts are hidden'}.")
     if differing.empty:
         findings.append("No group is clearly more affected than another.")
-    named = groups.set_axis(groups["by"] + ": " + groups["group"]).dropna()
+    named = groups.set_axis(groups["by"] + ": " + groups["group"]).dropna(subset=SIZES)
     chart = {"With 95 % intervals": intervals(named, "effect", unit.capitalize(), 0)}
     note = "p tests the first row against no association, and elsewhere whether the groups differ."
     sections = [Section("By group", note, chart, groups)]
