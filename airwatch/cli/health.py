@@ -269,6 +269,7 @@ def burden(
         workspace = open_workspace(context)
         history = load_period(workspace, first, last, hourly=False)
         values = city_series(*daily_tables(history, [exposure], statistic).values())
+        values = values.rename(f"{exposure.lower()} ({statistic} of each day)")
     if not risk:
         raise AirwatchError("Give --rr or --published, or a table with --outcome to fit a risk to.")
     study = burden_study(values, risk, baseline, cutoff, limit, smallest)

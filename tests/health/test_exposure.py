@@ -100,3 +100,5 @@ def test_dates_get_the_city_series_and_so_does_the_burden(run, network, tmp_path
         workspace=tmp_path / "city",
     )
     assert row["cases"] == pytest.approx(100 * (1 - 2 / (1.1**2 + 1.1**2.1)))
+    assert "pm10" in run.said
+    assert "a mean of 20.5 on 2 days from 2024-01-01 to 2024-01-02" in run.said

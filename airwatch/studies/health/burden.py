@@ -16,6 +16,15 @@ def fitted_risk(days: pd.DataFrame, model: Model) -> RelativeRisk:
     return RelativeRisk(rr, lower, upper, f"fitted to this table. {methods(model).rstrip('.')}")
 
 
+def _describe(values: pd.Series) -> str:
+    if values.name is None:
+        return f"The exposure is a mean of {values.mean():.4g}."
+    days = f"{len(values):,} days"
+    if isinstance(values.index, pd.DatetimeIndex):
+        days += f" from {values.index[0]:%Y-%m-%d} to {values.index[-1]:%Y-%m-%d}"
+    return f"The exposure is {values.name}, with a mean of {values.mean():.4g} on {days}."
+
+
 def burden_study(
     values: pd.Series,
     risk: RelativeRisk,
@@ -38,8 +47,9 @@ def burden_study(
 
     def amount(row: pd.Series) -> str:
         known = np.isfinite(row["lower"] + row["upper"])
-        bounds = f" ({row['lower']:,.0f} to {row['upper']:,.0f})" if known else ""
-        return f"{row['cases']:,.0f}{bounds}, or {row['percent']:.2f} %"
+        form = ",.0f" if abs(row["cases"]) >= 10 else ".2f"
+        bounds = f" ({row['lower']:{form}} to {row['upper']:{form}})" if known else ""
+        return f"{row['cases']:{form}}{bounds}, or {row['percent']:.2f} %"
 
     findings = [
         f"Of {cases:,.0f} cases {period}, those attributable to concentrations above {cutoff:g} "
@@ -47,6 +57,7 @@ def burden_study(
     ]
     if limit is not None:
         findings.append(f"Never exceeding {limit:g} would avoid {amount(result.iloc[1])}.")
+    findings.append(_describe(values))
     if risk.lower <= 1 <= risk.upper:
         findings.append("The risk's interval includes 1, so there may be no burden at all.")
     if risk.rr < 1:
