@@ -21,6 +21,7 @@ from airwatch.store import decisions, events, forecasts, runs
 
 FIRST_REVIEWED = 2 * DAY  # before the newest reading; what ended earlier is history
 EVIDENCE_KEPT = 50
+PEAK_STANDS = 0.9  # of a hotspot's peak; a smaller revision disproves nothing
 
 
 def detect_events(run: Run) -> None:
@@ -158,7 +159,8 @@ class Watch:
                         [event for event in some if is_gradual(event) == gradual]
                         for some in (recorded, review.found)
                     )
-                    saved += reconcile(old, replace(review, found=new), as_of, since)
+                    joined = reconcile(old, replace(review, found=new), as_of, since)
+                    saved += map(self._upheld, joined)
             events.save(con, saved, run.moment)
             for event in saved:
                 if event.kind == "fault" and not run.moment.rehearsal:
@@ -169,6 +171,18 @@ class Watch:
         """What was under way when the readings stopped is neither under way now nor over."""
         stale = [event for event in review.found if not _is_current(event, history)]
         self.reviews.append(_less(review, stale))
+
+    def _upheld(self, event: Event) -> Event:
+        """A hotspot also vanishes when its baseline moves. While its peak stands, it just ended."""
+        if event.kind != "hotspot" or not event.retracted:
+            return event
+        sound = without_faults(self.readings, self.known)
+        table = sound.table_of(event.station or "", event.parameter or "")
+        if table is None:
+            return event
+        rows = sound.rows_between(table, event.started, event.ended or self.as_of)
+        stands = table[event.station].iloc[rows].max() >= PEAK_STANDS * event.facts["peak"]
+        return replace(event, retracted=not stands)
 
     def _past(self) -> History:
         """Return the long history. What a sensor read before its calibration is no yardstick."""

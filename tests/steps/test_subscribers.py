@@ -18,12 +18,12 @@ from airwatch.alerts.subscribers import quiet_until
 from airwatch.clock import DAY
 from airwatch.config import Destination
 from airwatch.errors import AirwatchError
-from airwatch.events import Event
+from airwatch.events import Event, Review
 from airwatch.new_workspace import create
 from airwatch.steps.announce import announce
 from airwatch.steps.deliver import send_heartbeat
-from airwatch.steps.detect import detect_events
-from airwatch.store import stations
+from airwatch.steps.detect import Watch, detect_events
+from airwatch.store import events, stations
 from tests.conftest import ROOT
 from tests.servers import http_server
 from tests.sources.services.fakes import Handler
@@ -63,6 +63,19 @@ def test_an_episode_whose_readings_prove_wrong_is_retracted(workspace):
     run_on(workspace, 2)
     assert changes(workspace) == ["open", "retract"]
     assert sql(workspace, "SELECT retracted FROM events") == [(True,)]
+
+
+@pytest.mark.parametrize(("reading", "retracted"), [(80, False), (76, False), (8, True)])
+def test_a_vanished_hotspot_is_retracted_only_if_its_peak_is_gone(workspace, reading, retracted):
+    store_days(workspace, [10, reading, 10], "A")
+    run = live_run(workspace, START + 3 * DAY)
+    hotspot = Event("hotspot", "A", "pm25", START + DAY, None, "", facts={"peak": 80})
+    with workspace.database.write() as con:
+        seen = START + 2 * DAY
+        events.save(con, [replace(hotspot, detected=seen, seen=seen)], run.moment)
+    watch = Watch(run, run.newest)
+    watch.reviews.append(Review("hotspot", checked={hotspot.subject}))
+    assert [(event.ended, event.retracted) for event in watch.record()] == [(seen, retracted)]
 
 
 def test_each_subscriber_hears_its_own_places_levels_and_rules(workspace, mailbox):
