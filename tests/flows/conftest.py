@@ -1,7 +1,7 @@
 import os
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx
 import pytest
@@ -18,7 +18,11 @@ def background(*arguments, log, **options):
             yield process
         finally:
             process.terminate()
-            process.wait(60)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(60)
+            # Prefect's worker can hang when it is stopped just as a flow run ends.
+            process.kill()
+            process.wait()
 
 
 def answers(url):
