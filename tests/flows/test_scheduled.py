@@ -4,14 +4,13 @@ import subprocess
 import sys
 from datetime import UTC, datetime
 
-import httpx
 import pytest
 
 from airwatch.clock import HOUR, floor_hour
 from airwatch.config import Schedule
 from airwatch.new_workspace import create
 from tests.conftest import ROOT
-from tests.flows.conftest import answers, background, run_deployment
+from tests.flows.conftest import answers, api, background, run_deployment
 from tests.servers import free_port, wait_for
 from tests.support import airwatch, configure, destination, sql
 
@@ -28,7 +27,7 @@ def put_smog_in_the_inbox(workspace):
 
 
 def deployments(url):
-    return httpx.post(f"{url}/deployments/filter", json={}).json()
+    return api("POST", f"{url}/deployments/filter")
 
 
 def test_a_worker_runs_the_deployed_flow_and_alerts_once(
@@ -63,9 +62,7 @@ def test_a_worker_runs_the_deployed_flow_and_alerts_once(
 
     assert "East, North, South" in slack.posts[0]["attachments"][0]["text"]
     assert sql(workspace, "SELECT status FROM alerts") == [("sent",), ("sent",)]
-    kept = "".join(
-        httpx.post(f"{url}/{kind}/filter", json={}).text for kind in ("artifacts", "logs")
-    )
+    kept = str([api("POST", f"{url}/{kind}/filter") for kind in ("artifacts", "logs")])
     assert "airwatch-daily" in kept
     assert "SECRETTOKEN" not in kept + (tmp_path / "worker.log").read_text()
 
