@@ -112,7 +112,7 @@ class Watch:
         self._add(Review("drift", changed), self.run.recent)
 
     def air(self) -> None:
-        run, sound = self.run, without_faults(self.readings, self.known)
+        run, sound = self.run, self._sound()
         with run.guard("Episode check"):
             self._add(find_episodes(sound, run.index, run.alert_level), sound)
         disproved = self._disproved()
@@ -176,13 +176,17 @@ class Watch:
         """A hotspot also vanishes when its baseline moves. While its peak stands, it just ended."""
         if event.kind != "hotspot" or not event.retracted:
             return event
-        sound = without_faults(self.readings, self.known)
+        sound = self._sound()
         table = sound.table_of(event.station or "", event.parameter or "")
         if table is None:
             return event
         rows = sound.rows_between(table, event.started, event.ended or self.as_of)
         stands = table[event.station].iloc[rows].max() >= PEAK_STANDS * event.facts["peak"]
         return replace(event, retracted=not stands)
+
+    def _sound(self) -> History:
+        """Return the readings less the faults known so far, which grow as the checks run."""
+        return without_faults(self.readings, self.known)
 
     def _past(self) -> History:
         """Return the long history. What a sensor read before its calibration is no yardstick."""
@@ -212,7 +216,7 @@ class Watch:
     def _marked(self, troubles: list[Event]) -> list[Event]:
         if not troubles:
             return []
-        run, sound = self.run, without_faults(self.readings, self.known)
+        run, sound = self.run, self._sound()
         return [
             mark_unconfirmed(event, self.readings, sound, run.index, run.alert_level)
             for event in troubles

@@ -32,11 +32,11 @@ def answers(url):
         return False
 
 
-def api(method, url, **body):
+def api(method, url):
     """Prefect answers 503 while its SQLite file is locked, and its own client asks again."""
 
     def answered():
-        response = httpx.request(method, url, json=body, timeout=60)
+        response = httpx.request(method, url, json={}, timeout=60)
         return response.status_code != 503 and response
 
     return wait_for(answered).raise_for_status().json()
