@@ -69,3 +69,9 @@ def mailbox():
 def slack():
     with servers.slack_server() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def prefect_server(tmp_path_factory):
+    with servers.prefect_server(tmp_path_factory.mktemp("server")) as env:
+        yield env

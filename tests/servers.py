@@ -1,14 +1,18 @@
-"""A real SMTP server and a stand-in for Slack, both on loopback."""
+"""Real SMTP and Prefect servers and a stand-in for Slack, all on loopback."""
 
 import email
 import email.policy
 import json
+import os
 import socket
+import subprocess
+import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import httpx
 from aiosmtpd.controller import Controller
 
 
@@ -92,3 +96,38 @@ def slack_server():
     with http_server(SlackWebhook) as server:
         server.posts, server.status = [], 200
         yield server
+
+
+@contextmanager
+def background(*arguments, log, **options):
+    with log.open("w") as file:
+        command = [sys.executable, "-m", *map(str, arguments)]
+        process = subprocess.Popen(command, stdout=file, stderr=file, **options)
+        try:
+            yield process
+        finally:
+            process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(60)
+            # Prefect's worker can hang when it is stopped just as a flow run ends.
+            process.kill()
+            process.wait()
+
+
+def answers(url):
+    try:
+        return httpx.get(f"{url}/health").is_success
+    except httpx.TransportError:
+        return False
+
+
+@contextmanager
+def prefect_server(home):
+    """Yield the environment of a client of a real Prefect server, whose schedules do not fire."""
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/api"
+    env = os.environ | {"PREFECT_API_URL": url, "PREFECT_HOME": str(home)}
+    start = ["server", "start", "--host", "127.0.0.1", "--port", port, "--no-scheduler", "--no-ui"]
+    with background("prefect", *start, log=home / "log", env=env):
+        wait_for(lambda: answers(url))
+        yield env

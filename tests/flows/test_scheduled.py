@@ -10,8 +10,8 @@ from airwatch.clock import HOUR, floor_hour
 from airwatch.config import Schedule
 from airwatch.new_workspace import create
 from tests.conftest import ROOT
-from tests.flows.conftest import answers, api, background, run_deployment
-from tests.servers import free_port, wait_for
+from tests.flows.conftest import api, run_deployment
+from tests.servers import answers, background, free_port, wait_for
 from tests.support import airwatch, configure, destination, sql
 
 
