@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from airwatch.standards import Index
 
 CONFIG = "airwatch.toml"
+SECRETS = ".env"
+OWN_FOLDERS = ("expectations", "layouts", "limits", "standards", "templates")  # the user's files
+PUBLIC = "public"  # in reports/
 
 
 class Workspace:
@@ -81,7 +84,7 @@ def read_secrets(root: Path) -> dict[str, str]:
     from dotenv import dotenv_values
 
     try:
-        saved = dotenv_values(root / ".env", encoding="utf-8-sig", interpolate=False)
+        saved = dotenv_values(root / SECRETS, encoding="utf-8-sig", interpolate=False)
     except UnicodeDecodeError:
-        raise AirwatchError(f"{root / '.env'} is not in UTF-8. Save it as UTF-8.") from None
+        raise AirwatchError(f"{root / SECRETS} is not in UTF-8. Save it as UTF-8.") from None
     return {name: value for name, value in {**saved, **os.environ}.items() if value}

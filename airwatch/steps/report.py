@@ -27,9 +27,7 @@ from airwatch.store import (
 )
 from airwatch.store.models import Version
 from airwatch.units import conversion
-from airwatch.workspace import Workspace
-
-PUBLIC = "public"
+from airwatch.workspace import PUBLIC, Workspace
 
 
 def write_report(run: Run) -> None:
@@ -116,9 +114,7 @@ def _regimes(version: Version | None) -> Regimes | None:
 def _limits(run: Run) -> dict[str, dict[str, float]]:
     """Return each pollutant's short-term limit values in µg/m³, by a name for the chart."""
     config = run.config
-    standard = load_standard(
-        config.standard, run.moment.as_of.year, run.workspace.root / "standards"
-    )
+    standard = load_standard(config.standard, run.moment.as_of.year, run.workspace.root / "limits")
     limits: dict[str, dict[str, float]] = {}
     for name, limit in standard.limits.items():
         if not limit.is_mean:

@@ -12,12 +12,14 @@ from playwright.sync_api import sync_playwright
 
 from airwatch.clock import DAY, floor_hour
 from airwatch.new_workspace import create
+from airwatch.standards.standard import BUILT_IN
 from airwatch.steps.announce import announce
 from airwatch.steps.detect import detect_events
 from airwatch.steps.models import issue_forecasts, refresh_models
 from airwatch.steps.pull import pull
 from airwatch.steps.report import rebuild, write_report
 from airwatch.store import runs, stations
+from airwatch.workspace import Workspace
 from tests.support import configure, live_run, readings, store
 
 NOW = floor_hour(datetime.now(UTC), "UTC")
@@ -153,3 +155,11 @@ def test_the_smallest_networks_get_sensible_pages(page, workspace, values, minut
     assert headline in visit(page, workspace.reports / "index.html")
     for file in workspace.reports.glob("**/*.html"):
         assert "nan" not in visit(page, file).lower().split()
+
+
+def test_a_workspace_with_limits_of_its_own_gets_its_site(workspace):
+    (workspace.root / "limits").mkdir()
+    shutil.copy(BUILT_IN / "eu.toml", workspace.root / "limits" / "ours.toml")
+    config = workspace.root / "airwatch.toml"
+    config.write_text(re.sub(r"(?m)^standard = .*", 'standard = "ours"', config.read_text()))
+    assert rebuild(Workspace(workspace.root), public=False).exists()
