@@ -7,7 +7,9 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
+from typer.testing import CliRunner
 
+from airwatch.cli import app
 from airwatch.clock import DAY, Moment
 from airwatch.history import History
 from airwatch.simulation import SimulatedNetwork
@@ -27,6 +29,13 @@ def airwatch(*arguments, status=0, **options):
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+def command(*arguments):
+    """Run the command in this process, which is quicker, and return what it printed."""
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.stdout
 
 
 def sql(workspace, query):

@@ -3,7 +3,18 @@
 import sys
 from collections.abc import Callable
 
-from airwatch.cli import alerts, data, decide, forecasts, queries, runs, sensors, standards, start
+from airwatch.cli import (
+    alerts,
+    copies,
+    data,
+    decide,
+    forecasts,
+    queries,
+    runs,
+    sensors,
+    standards,
+    start,
+)
 from airwatch.cli import patterns as patterns
 from airwatch.cli import spatial as spatial
 from airwatch.cli.analyze import analyze
@@ -15,6 +26,7 @@ from airwatch.errors import AirwatchError
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Start": [start.demo, start.init, start.doctor],
     "Data": [data.import_files, data.batches, data.export],
+    "Copies": [copies.backup, copies.restore, copies.snapshot],
     "Gaps and sensors": [sensors.fill, sensors.calibrate, sensors.calibrations],
     "Run": [runs.run, runs.serve, runs.replay, runs.report],
     "Forecasts": [forecasts.forecast, forecasts.backtest, forecasts.models],

@@ -66,6 +66,7 @@ def progress() -> Iterator[None]:
         else:
             handler = _Progress(lambda line: print(line, file=sys.stderr))
         logger.setLevel(logging.INFO)
+        stack.callback(setattr, logger, "propagate", logger.propagate)
         logger.propagate = False
         logger.addHandler(handler)
         stack.callback(logger.removeHandler, handler)

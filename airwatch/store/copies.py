@@ -1,0 +1,50 @@
+"""Copies of the database that stand alone: for a notebook, and for a backup."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+from duckdb import DuckDBPyConnection as Connection
+
+from airwatch.errors import AirwatchError
+from airwatch.store import schema
+from airwatch.store.database import Database, first_line
+
+
+def save_copy(database: Database, file: Path, *, read_back: bool = False) -> int:
+    """Put the database, as it is between two transactions, in one file, and return its format.
+
+    Whoever has the old `file` open keeps reading that. Reading back checks each block's checksum.
+    """
+    with TemporaryDirectory(dir=file.parent, prefix=".airwatch-") as scratch:
+        copy = Database(Path(scratch, database.path.name))
+        database.copy_to(copy)
+        try:
+            with copy.hold(), copy.read() as con:
+                con.execute("CHECKPOINT")  # takes in the log that a killed run leaves
+                version = int(schema.setting(con, "format") or 0)
+                if read_back:
+                    _read_all(con)
+        except (AirwatchError, duckdb.Error) as error:
+            raise AirwatchError(
+                f"The copy of {database.path} cannot be read: it is damaged, or the disk is full. "
+                f"Make room, or restore an earlier backup.\n{first_line(error)}"
+            ) from None
+        Path(f"{file}.wal").unlink(missing_ok=True)  # a notebook's, which fits only the old copy
+        copy.path.replace(file)
+    return version
+
+
+def withhold_alerts(con: Connection) -> list[str]:
+    """Give up the messages that a backup caught waiting: the original may have sent them since."""
+    withheld = con.execute(
+        """UPDATE store.outbox SET status = 'withheld' WHERE status IN ('pending', 'held')
+        RETURNING destination || ': ' || subject"""
+    )
+    return [line for (line,) in withheld.fetchall()]
+
+
+def _read_all(con: Connection) -> None:
+    tables = con.execute("SELECT table_name FROM duckdb_tables() WHERE schema_name = 'store'")
+    for (table,) in tables.fetchall():
+        con.execute(f'SELECT bit_xor(hash(COLUMNS(*))) FROM store."{table}"').fetchall()
