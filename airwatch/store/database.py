@@ -131,7 +131,8 @@ class Database:
                     holder = re.search(r"PID \d+", str(error))
                     raise StoreError(
                         f"{self.path} is locked by {holder[0] if holder else 'this program'}. "
-                        "Close the notebook or client that has it open, and try again."
+                        "Close the notebook or client that has it open, and let that read "
+                        "the copy that `airwatch snapshot` makes."
                     ) from None
                 time.sleep(0.2)
 
