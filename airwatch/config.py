@@ -185,6 +185,10 @@ class Models(Section):
     max_age_days: int = Field(default=30, ge=1, le=3650)
 
 
+class Dask(Section):
+    scheduler: str | None = Field(default=None, pattern=r"^((tcp|tls)://)?[\w.\[\]:-]+:\d+$")
+
+
 class Schedule(Section):
     daily: str = "20 7 * * *"
     hourly: str = "40 * * * *"
@@ -205,6 +209,7 @@ class Config(Section):
     rules: tuple[OwnRule, ...] = ()
     alerts: Alerts = Alerts()
     models: Models = Models()
+    dask: Dask = Dask()
     schedule: Schedule = Schedule()
 
     @field_validator("sources", "destinations", "rules")

@@ -6,7 +6,6 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.signal import oaconvolve
 
 from airwatch.averages import hour_grid
 
@@ -172,5 +171,5 @@ class SimulatedNetwork:
         )[first % BLOCK :][:length]
         if not memory:
             return white
-        weights = kernel[:, None] / np.linalg.norm(kernel)
-        return np.asarray(oaconvolve(white, weights, mode="valid", axes=0))
+        weights = kernel / np.linalg.norm(kernel)
+        return np.column_stack([np.convolve(column, weights, "valid") for column in white.T])

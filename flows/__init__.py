@@ -1,3 +1,6 @@
 """Prefect flows: the order of work, and nothing else."""
 
-import airwatch  # noqa: F401  (switches telemetry off before Prefect is imported)
+# Importing airwatch also switches telemetry off, before Prefect is imported.
+from airwatch.startup import collect_seldom
+
+collect_seldom()

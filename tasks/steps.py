@@ -6,10 +6,13 @@ from prefect import State, task
 from prefect.cache_policies import NO_CACHE
 
 from airwatch.errors import StoreError
+from airwatch.forecast import Forecaster
 from airwatch.steps import announce as rules
 from airwatch.steps import deliver as outbox
 from airwatch.steps import detect, models, report
 from airwatch.steps import pull as sources
+from airwatch.steps.run import Run
+from tasks.cluster import workers
 
 
 def _database_was_busy(_task: Any, _run: Any, state: State[Any]) -> bool:
@@ -28,9 +31,14 @@ step = task(
 pull = step(sources.pull)
 detect_events = step(detect.detect_events)
 detect_drift = step(detect.detect_drift)
-refresh_models = step(models.refresh_models)
 issue_forecasts = step(models.issue_forecasts)
 announce = step(rules.announce)
 deliver = step(outbox.deliver)
 send_heartbeat = step(outbox.send_heartbeat)
 write_report = step(report.write_report)
+
+
+@step
+def refresh_models(run: Run, force: bool = False) -> list[Forecaster]:
+    with workers(run.config.dask.scheduler, run.complain) as at_hand:
+        return models.refresh_models(run, force, at_hand)

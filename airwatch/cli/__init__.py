@@ -22,6 +22,7 @@ from airwatch.cli.app import app
 from airwatch.cli.cohorts import health as health_studies
 from airwatch.cli.output import printable
 from airwatch.errors import AirwatchError
+from airwatch.startup import collect_seldom
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Start": [start.demo, start.init, start.doctor],
@@ -44,6 +45,7 @@ app.add_typer(health_studies, name="health", rich_help_panel="Forecasts")
 
 
 def main() -> None:
+    collect_seldom()
     try:
         app()
     except (AirwatchError, OSError) as error:

@@ -15,9 +15,11 @@ from airwatch.forecast.feed import last_whole_day
 from airwatch.forecast.surroundings import LEADS
 from airwatch.history import History
 from airwatch.parameters import STATISTICS, label
-from airwatch.steps.models import inputs_of, predict, routine_reason
+from airwatch.steps.archive import TRAINING_DAYS, Archive
+from airwatch.steps.models import inputs_of, predict
 from airwatch.steps.replay import DAYS_AT_ONCE, LONGEST
-from airwatch.steps.run import TRAINING_DAYS, Run, log
+from airwatch.steps.run import Run, log
+from airwatch.steps.trainer import routine_reason
 from airwatch.store import history
 from airwatch.workspace import Workspace
 
@@ -62,9 +64,9 @@ def backtest(
     )
     moments = [Moment(floor_hour(each, zone), rehearsal=True) for each in times]
     subject = f"{label(target[0])} {STATISTICS[target[1]]}"
-    with database.read() as con:
-        end = floor_hour(moments[-1].as_of + (len(LEADS) + 1) * DAY, zone)
-        whole = history.load(con, end, len(moments) + len(LEADS) + 1 + TRAINING_DAYS)
+    end = floor_hour(moments[-1].as_of + (len(LEADS) + 1) * DAY, zone)
+    archive = Archive(database, end, len(moments) + len(LEADS) + 1)
+    whole = archive.watched
     nothing = AirwatchError(
         f"There is no {subject} to score from {first} to {last}. "
         "`airwatch stations` shows the days with readings."
@@ -72,7 +74,7 @@ def backtest(
     if target[0] not in whole.daily:
         raise nothing
 
-    issuer = _Issuer(whole, target, delay)
+    issuer = _Issuer(archive, target, delay)
     for start in range(0, len(moments), DAYS_AT_ONCE):
         with database.hold(), threadpool_limits(1):
             for moment in moments[start : start + DAYS_AT_ONCE]:
@@ -93,16 +95,16 @@ def backtest(
 class _Issuer:
     """Keeps one forecaster current from day to day, as the daily run does in the database."""
 
-    def __init__(self, whole: History, target: tuple[str, str], delay: int) -> None:
-        self.whole, self.target, self.delay = whole, target, delay
+    def __init__(self, archive: Archive, target: tuple[str, str], delay: int) -> None:
+        self.archive, self.target, self.delay = archive, target, delay
         self.model: Forecaster | None = None
-        self.trained, self.days, self.trainings = whole.as_of, 0, 0
+        self.trained, self.days, self.trainings = archive.last, 0, 0
         self.issues: list[pd.DataFrame] = []
-        self.with_data = whole.daily[target[0]]["mean"].dropna(how="all").index
+        self.with_data = archive.learnt.daily[target[0]]["mean"].dropna(how="all").index
 
     def issue(self, run: Run) -> None:
         as_of, model = run.moment.as_of, self.model
-        recent = inputs_of(run, self._known(run, RECENT_DAYS))
+        recent = inputs_of(run, self._known(run, self.archive.watched, RECENT_DAYS))
         if self.target[0] not in recent.history.daily:
             return
         since = recent.today - TRAINING_DAYS * DAY
@@ -112,15 +114,15 @@ class _Issuer:
             self.model = model.update(recent)
         else:
             log.info("Training as of %s", recent.today.date())
-            past = inputs_of(run, self._known(run, TRAINING_DAYS), training=True)
+            past = inputs_of(run, self._known(run, self.archive.learnt, TRAINING_DAYS), True)
             self.model = forecast.train(past, *self.target, model)
             self.trained, self.days, self.trainings = as_of, days, self.trainings + 1
         known = last_whole_day(recent.today, recent.reach(self.target[0]))
         if len(issue := predict(run, self.model, recent)):
             self.issues.append(issue.assign(issued=as_of, known=known))
 
-    def _known(self, run: Run, days: int) -> History:
-        known = self.whole.earlier(run.moment.as_of, days)
+    def _known(self, run: Run, whole: History, days: int) -> History:
+        known = whole.earlier(run.moment.as_of, days)
         if not self.delay:
             return known
         arrived = known.earlier(run.moment.as_of - self.delay * HOUR, days)

@@ -58,7 +58,7 @@ def detect_drift(run: Run) -> None:
         watch = Watch(run, run.newest)
         review = watch.drift()
         saved = watch.record()
-        if not run.preloaded:
+        if run.flow != "replay":
             _keep_evidence(run, [event for event in saved if event.id is None], review)
         drifting, steady = len(review.found), len(review.checked)
         run.say(

@@ -10,10 +10,11 @@ from threadpoolctl import threadpool_limits
 from airwatch.clock import DAY, Moment, floor_hour
 from airwatch.errors import AirwatchError
 from airwatch.steps.announce import announce
+from airwatch.steps.archive import Archive
 from airwatch.steps.detect import detect_drift, detect_events
 from airwatch.steps.models import issue_forecasts, refresh_models
-from airwatch.steps.run import TRAINING_DAYS, Run, log
-from airwatch.store import events, history, runs
+from airwatch.steps.run import Run, log
+from airwatch.store import events, runs
 from airwatch.workspace import Workspace
 
 DAYS_AT_ONCE = 5  # before the database is let go, so that a live run can take its turn
@@ -33,8 +34,8 @@ def replay(
     workspace.prepare()
     with database.write() as con:
         events.forget_rehearsals(con, moments[0].as_of, moments[-1].as_of)
-        whole = history.load(con, moments[-1].as_of, count + TRAINING_DAYS)
-    if not whole.pollutants:
+    archive = Archive(database, moments[-1].as_of, count)
+    if not archive.watched.pollutants:
         raise AirwatchError(
             f"There are no readings up to {last}. `airwatch stations` shows the days."
         )
@@ -46,7 +47,7 @@ def replay(
         log.info("Replaying %s (day %d of %d)", first + start * DAY, start + 1, count)
         with database.hold(), threadpool_limits(1), _quietly():
             for run in done:
-                run.preloaded = whole
+                run.archive = archive
                 detect_events(run)
                 detect_drift(run)
                 if forecasts:

@@ -15,10 +15,9 @@ from airwatch.events import Event
 from airwatch.forecast import RECENT_DAYS
 from airwatch.history import History
 from airwatch.quality.faults import without_faults
+from airwatch.steps.archive import TRAINING_DAYS, Archive
 from airwatch.store import decisions, events, history
 from airwatch.workspace import Workspace
-
-TRAINING_DAYS = 3 * 365
 
 log = logging.getLogger("airwatch")
 
@@ -49,7 +48,7 @@ class Run:
         self.problems: list[str] = []
         self.unreachable: dict[str, str] = {}  # destination -> its problem
         self.reviewed: datetime | None = None
-        self.preloaded: History | None = None  # a replay's, from which each day takes its own
+        self.archive = Archive(self.database, moment.as_of)  # a replay's days share one instead
 
     @cached_property
     def recent(self) -> History:
@@ -79,10 +78,10 @@ class Run:
         return "degraded" if self.problems else "completed"
 
     def history(self, days: int, hourly_days: int | None = None) -> History:
-        if self.preloaded:
-            return self.preloaded.earlier(self.moment.as_of, days, hourly_days)
-        with self.database.read() as con:
-            return history.load(con, self.moment.as_of, days, hourly_days)
+        return self.archive.watched.earlier(self.moment.as_of, days, hourly_days)
+
+    def training_history(self) -> History:
+        return self.archive.learnt.earlier(self.moment.as_of, TRAINING_DAYS)
 
     def troubles(self) -> list[Event]:
         """Return the recorded faults and drifts of the last years, and periods of maintenance."""

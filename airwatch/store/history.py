@@ -12,30 +12,44 @@ from airwatch.parameters import POLLUTANTS, STATISTICS
 from airwatch.store import stations as places
 from airwatch.store import weather
 from airwatch.store.schema import scalar, timezone
-from airwatch.store.speaking import all_series, hourly_table
+from airwatch.store.speaking import all_series, hourly_table, laid_out
 
 SHORTEST = 90  # days that a table covers even when the network is younger
 
 
-def load(con: Connection, as_of: datetime, days: int, hourly_days: int | None = None) -> History:
-    """Return the last `days` whole days, and hours for the last `hourly_days` and today."""
+def load(
+    con: Connection,
+    as_of: datetime,
+    days: int,
+    hourly_days: int | None = None,
+    sample: int | None = None,
+) -> History:
+    """Return the last `days` whole days, and hours for the last `hourly_days` and today.
+
+    With `sample`, about so many of the stations that measure each parameter stand for the rest.
+    """
     zone = timezone(con)
     today = local_day(as_of, zone)
     if days > SHORTEST:
         oldest = scalar(con, "SELECT min(day) FROM store.daily") or today
         days = min(days, max(SHORTEST, (today - oldest).days))
     start = day_start(today - min(days, days if hourly_days is None else hourly_days) * DAY, zone)
+    series = all_series(con)
+    if sample and series["station"].nunique() > sample:
+        series = series[series["station"].isin(_sample(con, today - days * DAY, today, sample))]
 
+    all_hours = hourly_table(con, series, start, as_of)
+    all_days = _daily_tables(con, all_hours.columns, today - days * DAY, today)
     hourly, daily = {}, {}
-    for parameter, series in all_series(con).groupby("parameter"):
-        hours = hourly_table(con, series, start, as_of)[parameter]
-        tables = _daily_tables(con, parameter, hours.columns, today - days * DAY, today)
+    for parameter in series["parameter"].unique():
+        hours = all_hours[parameter]
+        tables = {name: table[parameter] for name, table in all_days.items()}
         by_hour = hours.notna().any()
         measured = by_hour | tables["mean"].notna().any()
         if by_hour.any():
-            hourly[parameter] = hours.loc[:, by_hour]
+            hourly[parameter] = _only(hours, by_hour)
         if measured.any():
-            daily[parameter] = {name: table.loc[:, measured] for name, table in tables.items()}
+            daily[parameter] = {name: _only(table, measured) for name, table in tables.items()}
     stations = places.load(con).set_index("station")
     flagged, forecast = _flagged(con, start, as_of), weather.as_issued(con, start, as_of)
     return History(as_of, zone, stations, hourly, daily, flagged, forecast)
@@ -81,20 +95,40 @@ def _flagged(con: Connection, start: datetime, as_of: datetime) -> pd.DataFrame:
     ).df()
 
 
+def _sample(con: Connection, first: date, last: date, size: int) -> set[str]:
+    """Choose stations evenly. Those chosen for a rarer parameter count for the commoner ones."""
+    measuring = con.execute(
+        """SELECT list(station ORDER BY station) AS stations FROM (
+            SELECT DISTINCT parameter, station FROM store.daily WHERE day BETWEEN ? AND ?)
+        GROUP BY parameter ORDER BY len(stations), parameter""",
+        [first, last],
+    ).fetchall()
+    chosen: set[str] = set()
+    for (stations,) in measuring:
+        others = [station for station in stations if station not in chosen]
+        lacking = max(0, min(size, len(stations)) - len(chosen.intersection(stations)))
+        chosen.update(others[n] for n in np.linspace(0, len(others) - 1, lacking, dtype=int))
+    return chosen
+
+
+def _only(table: pd.DataFrame, columns: pd.Series) -> pd.DataFrame:
+    return table if columns.all() else table.loc[:, columns]  # choosing would copy it
+
+
 def _daily_tables(
-    con: Connection, parameter: str, stations: pd.Index, first: date, today: date
+    con: Connection, columns: pd.MultiIndex, first: date, today: date
 ) -> dict[str, pd.DataFrame]:
-    con.register("slots", pd.DataFrame({"station": stations, "slot": range(len(stations))}))
-    found = con.execute(
-        """SELECT day - $first AS day, slot, mean, max_1h, max_8h
-        FROM store.daily JOIN slots USING (station)
-        WHERE parameter = $parameter AND daily.day >= $first AND daily.day < $today""",
-        {"parameter": parameter, "first": first, "today": today},
-    ).df()
+    """Return each statistic as days by `columns`, which are pairs of parameter and station."""
     days = pd.date_range(first, today - DAY, unit="us")
-    tables = {}
-    for name in STATISTICS:
-        values = np.full((len(days), len(stations)), np.nan)
-        values[found["day"], found["slot"]] = found[name]
-        tables[name] = pd.DataFrame(values, days, stations)
-    return tables
+    con.register("slots", columns.to_frame(index=False).reset_index(names="slot"))
+    found = con.sql(
+        f"""SELECT slot, day - $first, {", ".join(STATISTICS)}
+        FROM store.daily JOIN slots USING (parameter, station)
+        WHERE day >= $first AND day < $today""",
+        params={"first": first, "today": today},
+    )
+    tables = laid_out(found, len(columns), len(days))
+    return {
+        name: pd.DataFrame(table.T, days, columns, copy=False)
+        for name, table in zip(STATISTICS, tables, strict=True)
+    }

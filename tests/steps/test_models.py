@@ -9,8 +9,9 @@ from airwatch.clock import DAY, Moment
 from airwatch.events import Event
 from airwatch.forecast import Forecaster
 from airwatch.new_workspace import create
-from airwatch.steps.models import Trainer, inputs_of, issue_forecasts, refresh_models
+from airwatch.steps.models import inputs_of, issue_forecasts, refresh_models
 from airwatch.steps.pull import pull
+from airwatch.steps.trainer import Trainer
 from airwatch.store import events, models
 from airwatch.workspace import Workspace
 from tests.support import NOON, airwatch, configure, live_run, readings, rows, sql, store
@@ -124,7 +125,9 @@ def test_a_pinned_model_goes_back_to_its_training_and_stays_there(trained):
     command(name, "--pin", 1)
     run = live_run(trained, NOON + 35 * DAY)
     trainer, inputs = Trainer(run, force=True), inputs_of(run, run.recent)
-    trainer.refresh(name, ["pm25"], inputs, pytest.fail, Forecaster.from_state)
+    trainer.refresh(name, ["pm25"], inputs, pytest.fail, Forecaster.from_state)()
+    with trained.database.write() as con:
+        trainer.save(con)
     listed = json.loads(command(name, "-o", "json").stdout)
     assert [row["action"] for row in listed[-2:]] == ["pinned", "updated"]
     assert (latest(trained)["trained"], listed[-1]["pinned"]) == (NOON, True)

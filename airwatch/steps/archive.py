@@ -1,0 +1,34 @@
+"""The readings that a run looks at, or the runs of a replay, each part loaded once."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from airwatch.forecast.feed import RECENT_DAYS, SAMPLE
+from airwatch.history import History
+from airwatch.quality.departures import HISTORY_DAYS
+from airwatch.store import history
+from airwatch.store.database import Database
+
+TRAINING_DAYS = 3 * 365
+
+
+@dataclass(frozen=True)
+class Archive:
+    """Serves runs as of `last`, and as of any time in the `days` before it."""
+
+    database: Database
+    last: datetime
+    days: int = 0
+
+    @cached_property
+    def watched(self) -> History:
+        """Every station's recent hours, and the days that the checks compare them with."""
+        with self.database.read() as con:
+            return history.load(con, self.last, self.days + HISTORY_DAYS, self.days + RECENT_DAYS)
+
+    @cached_property
+    def learnt(self) -> History:
+        """Years of hours to train on. Those of a whole country would not fit in memory."""
+        with self.database.read() as con:
+            return history.load(con, self.last, self.days + TRAINING_DAYS, sample=SAMPLE)

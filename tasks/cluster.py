@@ -1,0 +1,93 @@
+"""Training on a Dask cluster. Its workers only compute, so the flow stays the only writer."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property, partial
+from typing import Any
+
+from prefect import task
+from prefect.cache_policies import NO_CACHE
+
+from airwatch.steps.workers import Data, Result, Workers, on_one_core
+
+CONNECT_SECONDS = 10
+PATIENCE_SECONDS = 5  # between looks at whether any worker is left
+
+
+@task(name="train", cache_policy=NO_CACHE, persist_result=False)
+def _train(work: Callable[[Any], Any], parcel: "_Parcel") -> Any:
+    return _Parcel(on_one_core(work, parcel.content))
+
+
+class _Parcel:
+    """Prefect searches arguments and results for futures, unless they are opaque like this."""
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+
+
+class Cluster(Workers):
+    """Connects when there is work. What the cluster cannot do is done here, with a complaint."""
+
+    def __init__(self, address: str, complain: Callable[[str], None], stack: ExitStack) -> None:
+        self.address, self.complain, self.stack = address, complain, stack
+        self.sent: tuple[object, Any] = None, None  # the last data, and its future
+
+    def count(self) -> int:
+        return sum(self._runner.client.nthreads().values()) if self._runner else 0
+
+    def submit(self, work: Callable[[Data], Result], data: Data) -> Callable[[], Result]:
+        here = super().submit(work, data)
+        if not self._runner:
+            return here
+        if self.sent[0] is not data:
+            # As a job and not scattered, so that the scheduler can replace a lost worker's copy.
+            parcel = self._runner.client.submit(_unchanged, _Parcel(data), pure=False)
+            self.sent = data, parcel
+        future = self._runner.submit(_train, {"work": work, "parcel": self.sent[1]})
+        return partial(self._wait, future, here)
+
+    def _wait(self, future: Any, here: Callable[[], Result]) -> Result:
+        try:
+            while self.count():
+                with suppress(TimeoutError):
+                    result: Result = future.result(PATIENCE_SECONDS).content
+                    return result
+            self._give_up("it has no workers")
+        except Exception as error:
+            result = here()  # if this fails too, the fault is not the cluster's
+            self._give_up(f"a job ended in {type(error).__name__}")
+            return result
+        return here()
+
+    @cached_property
+    def _runner(self) -> Any:
+        try:
+            from prefect_dask import DaskTaskRunner
+
+            settings = {"timeout": CONNECT_SECONDS}
+            runner = self.stack.enter_context(
+                DaskTaskRunner(address=self.address, client_kwargs=settings)
+            )
+            if runner.client.nthreads():
+                return runner
+            self._give_up("it has no workers")
+        except ImportError:
+            self._give_up("airwatch was installed without its extra `dask`")
+        except (OSError, ValueError):
+            self._give_up("its scheduler does not answer")
+        return None
+
+    def _give_up(self, reason: str) -> None:
+        self.complain(f"Dask at {self.address}: {reason}, so models were trained on this machine.")
+        self._runner = None
+
+
+@contextmanager
+def workers(address: str | None, complain: Callable[[str], None]) -> Iterator[Workers]:
+    with ExitStack() as stack:
+        yield Cluster(address, complain, stack) if address else Workers()
+
+
+def _unchanged(parcel: _Parcel) -> _Parcel:
+    return parcel
