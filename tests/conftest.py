@@ -75,3 +75,14 @@ def slack():
 def prefect_server(tmp_path_factory):
     with servers.prefect_server(tmp_path_factory.mktemp("server")) as env:
         yield env
+
+
+@pytest.fixture
+def prefect_client(prefect_server):
+    """Let flows run in this process, on the tests' server, whose address is yielded."""
+    from prefect.logging.handlers import APILogHandler
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    with temporary_settings({PREFECT_API_URL: prefect_server["PREFECT_API_URL"]}):
+        yield prefect_server["PREFECT_API_URL"]
+        APILogHandler.flush()

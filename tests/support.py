@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from datetime import UTC, datetime
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -31,11 +32,16 @@ def airwatch(*arguments, status=0, **options):
     return done
 
 
-def command(*arguments):
+def command(*arguments, status=0):
     """Run the command in this process, which is quicker, and return what it printed."""
     done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert done.exit_code == 0, done.output
+    assert done.exit_code == status, done.output
     return done.stdout
+
+
+def wall_clock(now):
+    """Make the runs of this process live at `now`."""
+    return patch("airwatch.steps.lifecycle.datetime", **{"now.return_value": now})
 
 
 def sql(workspace, query):

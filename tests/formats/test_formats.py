@@ -1,0 +1,68 @@
+"""Every later version must open a workspace of each released format, and go on from it.
+
+`1.zip` is a backup of a simulated workspace in format 1. `1.json.xz` has the rows that its views
+held then. `1.csv.gz` is the next day's readings. Never make them again: add a new format's beside.
+"""
+
+import json
+import lzma
+import shutil
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from airwatch.store.schema import MIGRATIONS
+from airwatch.workspace import Workspace
+from tests.support import command, sql, wall_clock
+
+HERE = Path(__file__).parent
+NEXT_MORNING = datetime(2025, 4, 1, 5, tzinfo=UTC)
+formats = pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
+
+
+def restored(version, folder):
+    command("restore", HERE / f"{version}.zip", folder)
+    return Workspace(folder)
+
+
+def as_text(rows):
+    return sorted(json.dumps(row, default=str) for row in rows)
+
+
+@formats
+def test_every_view_has_the_rows_that_it_had(version, tmp_path):
+    workspace = restored(version, tmp_path)
+    recorded = json.loads(lzma.decompress((HERE / f"{version}.json.xz").read_bytes()))
+    assert len(recorded) >= 17
+    for view, then in recorded.items():
+        columns = ", ".join(f'"{name}"' for name in then["columns"])  # a view may gain others
+        assert then["rows"], view
+        assert as_text(sql(workspace, f"SELECT {columns} FROM {view}")) == as_text(then["rows"])
+
+
+@formats
+def test_the_daily_run_goes_on_from_it(version, tmp_path, mailbox, monkeypatch, prefect_client):
+    monkeypatch.setenv("MAIL_URL", mailbox.url())
+    workspace = restored(version, tmp_path)
+    under_way = "SELECT id, kind FROM events WHERE NOT rehearsal AND kind IN ('episode', 'fault')"
+    events = sql(workspace, f"{under_way} AND ended IS NULL ORDER BY id")
+    assert {kind for _, kind in events} == {"episode", "fault"}
+    [(count, last_alert)] = sql(
+        workspace, "SELECT count(*), (SELECT max(id) FROM alerts) FROM readings"
+    )
+
+    shutil.copy(HERE / f"{version}.csv.gz", tmp_path / "inbox")
+    with wall_clock(NEXT_MORNING):
+        command("-w", tmp_path, "run", "daily")
+
+    assert sql(workspace, "SELECT count(*) FROM readings") == [(count + 4 * 2 * 24,)]
+    assert sql(workspace, f"{under_way} AND ended IS NULL ORDER BY id") == events
+    # Whether a stored model is updated or trained again is each version's own choice.
+    issued = (
+        f"SELECT count(*) FROM forecasts WHERE issued = '{NEXT_MORNING}' AND statistic = 'mean'"
+    )
+    assert sql(workspace, issued) == [(4 * 2 * 3,)]
+    said = sql(workspace, f"SELECT rule, change, status FROM alerts WHERE id > {last_alert}")
+    assert ("digest", "open", "sent") in said
+    assert not {("episode", "open", "sent"), ("fault", "open", "sent")} & set(said)
