@@ -85,4 +85,4 @@ def prefect_client(prefect_server):
 
     with temporary_settings({PREFECT_API_URL: prefect_server["PREFECT_API_URL"]}):
         yield prefect_server["PREFECT_API_URL"]
-        APILogHandler.flush()
+        APILogHandler().flush()

@@ -17,6 +17,7 @@ from airwatch.errors import AirwatchError
 from airwatch.globe import distance_km
 from airwatch.sources.batch import STATION_COLUMNS, Batch
 from airwatch.sources.delivery import Delivery, Request, periods
+from airwatch.sources.services.conceal import concealed
 from airwatch.sources.services.http import MALFORMED, Client, Reply
 from airwatch.sources.services.rows import to_batch, within
 
@@ -45,6 +46,7 @@ class Service(ABC):
         self.timezone = timezone
         key = source.key or SecretStr(secrets.get(self.key_name, ""))
         self.key = reveal(key, secrets).strip()
+        self.base_url = reveal(SecretStr(source.base_url or ""), secrets)
         if not self.key.isascii():
             raise AirwatchError("Its key holds a character that no key has. Copy it again.")
         self.client = Client(source.requests_per_minute or self.per_minute, self.headers())
@@ -66,7 +68,7 @@ class Service(ABC):
 
     def url(self, host: str, path: str) -> str:
         """Return an address. A configured base URL stands in for each of the service's hosts."""
-        return (self.source.base_url or host).rstrip("/") + path
+        return (self.base_url or host).rstrip("/") + path
 
     def find_feeds(self) -> list[Feed]:
         """Return the feeds of the configured stations, or else of all those in the area."""
@@ -96,7 +98,8 @@ class Service(ABC):
                 listing = to_batch(LIST_KEY, [], gap=str(error))
             mark = json.dumps({"stamp": stamp, "feeds": list(feeds.values())})
             yield Delivery(LIST_KEY, lambda: [listing], LIST_KEY, mark)
-        yield from self.offer(list(feeds.values()), request)
+        for delivery in self.offer(list(feeds.values()), request):
+            yield concealed(delivery, f"{self.key} {self.base_url}")
 
     def windows(
         self,

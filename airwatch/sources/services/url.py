@@ -9,6 +9,7 @@ from airwatch.config import UrlSource, reveal
 from airwatch.sources.batch import Batch
 from airwatch.sources.delivery import Delivery, Request
 from airwatch.sources.files import ReadOptions
+from airwatch.sources.services.conceal import concealed
 from airwatch.sources.services.http import Client
 from airwatch.sources.services.rows import read_download
 
@@ -19,12 +20,13 @@ def deliveries(
     # Some layouts read the file's name. It is taken before any secret is filled in.
     name = unquote(urlsplit(source.url.get_secret_value()).path.rpartition("/")[2])
     name = name if "." in name else source.name
+    address = reveal(source.url, secrets)
 
     def read() -> Iterator[Batch]:
         with closing(Client(per_minute=60)) as client:
-            changed = client.changed(reveal(source.url, secrets), request.marks.get("file"), bytes)
+            changed = client.changed(address, request.marks.get("file"), bytes)
         if changed:
             for batch in read_download(name, changed[0], options):
                 yield replace(batch, mark=changed[1])
 
-    yield Delivery(name, read, "file", "")
+    yield concealed(Delivery(name, read, "file", ""), address)
