@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 CAPTURE = 0.75  # 18 of 24 hours, 6 of 8
 HOURS_A_DAY_NEEDS = 18
+CACHED = 150_000  # numbers
+FEW_ROWS = 8
 
 
 def hour_grid(start: datetime, end: datetime) -> pd.DatetimeIndex:
@@ -32,13 +34,32 @@ def quantile(values: ArrayLike, share: float = 0.5, *, lower: bool = False) -> N
 
     Between two values it is their mean, or with `lower`, the smaller.
     """
-    ordered = np.sort(np.asarray(values, float), axis=0)  # NaN sorts last
+    ordered = _sorted(np.asarray(values, float))
     if not len(ordered):
         return np.full(ordered.shape[1:], np.nan)
-    position = share * np.maximum(np.isfinite(ordered).sum(axis=0, keepdims=True) - 1, 0)
-    below = np.take_along_axis(ordered, np.floor(position).astype(int), 0)
-    above = below if lower else np.take_along_axis(ordered, np.ceil(position).astype(int), 0)
-    return np.asarray((below + above)[0] / 2)
+    columns = ordered.reshape(len(ordered), -1)
+    position = share * np.maximum(np.isfinite(columns).sum(axis=0, dtype=np.int32) - 1, 0)
+    each = np.arange(columns.shape[1])
+    below = columns[position.astype(int), each]
+    above = below if lower else columns[np.ceil(position).astype(int), each]
+    return np.asarray((below + above) / 2).reshape(ordered.shape[1:])
+
+
+def blocks(count: int, cells_each: int) -> list[slice]:
+    """Cut so many stations into blocks small enough to stay in the processor's cache."""
+    size = max(1, CACHED // max(1, cells_each))
+    return [slice(first, first + size) for first in range(0, count, size)]
+
+
+def _sorted(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Sort down the first axis, NaN last. A few long rows are quicker swapped whole."""
+    if len(values) > FEW_ROWS or values.size < 1000:
+        return np.sort(values, axis=0)
+    rows = list(values)
+    for last in range(1, len(rows)):
+        for n in range(last, 0, -1):
+            rows[n - 1], rows[n] = np.fmin(rows[n - 1], rows[n]), np.maximum(rows[n - 1], rows[n])
+    return np.array(rows)
 
 
 def daily_statistics(

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from airwatch.averages import quantile
+from airwatch.averages import blocks, quantile
 from airwatch.history import History
 from airwatch.spatial.neighbours import among, nearest, on_log_scale
 
@@ -70,35 +70,46 @@ def departures(history: History, sound: History) -> dict[str, Departures]:
         parts[parameter] = logs, offset, neighbours, regional, local, local.where(trusted.notna())
 
     angle = 2 * np.pi * days.dayofyear.to_numpy() / 365.25
-    season = [np.sin(angle), np.cos(angle)] if known - set_aside >= 300 else []
+    season = [0.3 * np.sin(angle), 0.3 * np.cos(angle)] if known - set_aside >= 300 else []
+    waves = [np.ones(len(days)), *season]
     found = {}
+    bounded = {name: (_bounded(part[3]), _bounded(part[5])) for name, part in parts.items()}
     for parameter, (logs, offset, neighbours, regional, local, trusted) in parts.items():
-        inputs = [trusted.to_numpy()[:, column] for column in neighbours.T]
-        inputs += [np.broadcast_to(0.3 * wave[:, None], logs.shape) for wave in season]
-        for other, (*_, its_regional, _, its_local) in parts.items():
-            for table in (its_regional,) if other == parameter else (its_regional, its_local):
-                inputs.append(table.reindex(columns=logs.columns).to_numpy())
-        explained = _regress(np.stack(inputs), trusted.to_numpy(), fitted)
+        # Each input is a table of stations by days, and the row of it that each station takes.
+        inputs = [(bounded[parameter][1], column) for column in neighbours.T]
+        inputs += [(wave[None], np.zeros(len(neighbours), int)) for wave in waves]
+        for other, tables in bounded.items():
+            rows = parts[other][0].columns.get_indexer(logs.columns)
+            inputs += [(table, rows) for table in (tables[:1] if other == parameter else tables)]
+        target, explained = trusted.to_numpy().T, np.empty(logs.shape[::-1])
+        for block in blocks(len(target), len(inputs) * len(days)):
+            x = np.stack([table[rows[block]] for table, rows in inputs], axis=1)
+            explained[block] = _regress(x, target[block], fitted)
         plain = local if logs.shape[1] >= STATIONS_NEEDED else local + regional
-        found[parameter] = Departures(logs, offset, plain, local - explained, set_aside)
+        found[parameter] = Departures(logs, offset, plain, local - explained.T, set_aside)
     return found
+
+
+def _bounded(table: pd.DataFrame) -> Array:
+    """Return stations by days with gaps as zero, and a last row for a station that is absent."""
+    rows = np.zeros((table.shape[1] + 1, len(table)))
+    values = table.to_numpy().T
+    np.clip(values, -1.5, 1.5, out=rows[:-1], where=~np.isnan(values))
+    return rows
 
 
 def _regress(inputs: Array, target: Array, fitted: slice) -> Array:
     """Fit a ridge regression for each station on some days, and return its values on all.
 
-    `inputs` is inputs by days by stations, and `target` days by stations.
+    `inputs` is stations by inputs by days, and `target` stations by days.
     """
-    x = np.nan_to_num(np.clip(inputs, -1.5, 1.5)).transpose(2, 1, 0)
-    x = np.concatenate([x, np.ones_like(x[..., :1])], axis=2)
-    seen, y = x[:, fitted], np.nan_to_num(target.T[:, fitted, None])
-    known = np.isfinite(target.T[:, fitted, None])
-    weight = known.astype(float)
+    seen, known = inputs[..., fitted], np.isfinite(target[:, None, fitted])
+    y, weight = np.where(known, target[:, None, fitted], 0), known.astype(float)
+    days, ridge = known.sum(axis=2, keepdims=True), RIDGE * np.eye(inputs.shape[1])
     for _ in range(2):  # the second fit gives little weight to faults that nobody recorded
-        weighted = (seen * weight).transpose(0, 2, 1)
-        slopes = np.linalg.solve(weighted @ seen + RIDGE * np.eye(x.shape[2]), weighted @ y)
-        error = np.abs(y - seen @ slopes) * known
-        typical = error.sum(axis=1, keepdims=True) / np.maximum(known.sum(1, keepdims=True), 1)
+        weighted = seen * weight
+        slopes = np.linalg.solve(weighted @ seen.mT + ridge, weighted @ y.mT).mT
+        error = np.abs(y - slopes @ seen) * known
+        typical = error.sum(axis=2, keepdims=True) / np.maximum(days, 1)
         weight = known / (1 + (error / (2.5 * typical + 1e-9)) ** 2)
-    enough = known.sum(axis=1) >= DAYS_NEEDED
-    return np.where(enough, (x @ slopes)[..., 0], np.nan).T
+    return np.where(days >= DAYS_NEEDED, slopes @ inputs, np.nan)[:, 0]

@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from airwatch.averages import quantile
+from airwatch.averages import blocks, quantile
 
 NEIGHBOURS = 5
 
@@ -53,10 +53,13 @@ def among(
     """
     if not groups.shape[1]:
         return table * np.nan
-    values = table.to_numpy()[:, groups].transpose(2, 0, 1)
-    enough = np.isfinite(values).sum(axis=0) >= min(2, groups.shape[1])
-    result = np.where(enough, quantile(values, share, lower=lower), np.nan)
-    return pd.DataFrame(result, table.index, table.columns, copy=False)
+    series, size = np.ascontiguousarray(table.to_numpy(float).T), groups.shape[1]
+    result = np.empty((len(groups), len(table)))
+    for part in blocks(len(groups), size * len(table)):
+        values = series[groups[part].T]
+        enough = np.isfinite(values).sum(axis=0, dtype=np.int16) >= min(2, size)
+        result[part] = np.where(enough, quantile(values, share, lower=lower), np.nan)
+    return pd.DataFrame(result.T, table.index, table.columns, copy=False)
 
 
 def on_log_scale(table: pd.DataFrame, share: float = 0.5) -> tuple[pd.DataFrame, float]:
