@@ -4,10 +4,7 @@ Run as `python -m benchmarks.health [PART ...]`, with the parts named at the end
 needs R with that package, as `Rscript` on the path or in RSCRIPT. Times are processor times.
 """
 
-import os
-import subprocess
 import sys
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -21,7 +18,7 @@ from airwatch.health import effects, predict, rules, simulation, som, timeseries
 from airwatch.health.cohort import LEVEL, Cohort
 from airwatch.health.exposure import at_places
 from airwatch.health.terms import Form
-from benchmarks.common import DATA
+from benchmarks.common import DATA, peer, processor_seconds, race
 
 STUDIES, SEEDS = 200, 20
 DLNM = """
@@ -35,15 +32,6 @@ fit <- function() {
 }
 cat(min(replicate(7, sum(system.time(fit())[1:2]))), format(fit(), digits=10))
 """
-
-
-def seconds(times: int, work: Callable[[], object]) -> float:
-    taken = []
-    for _ in range(times):
-        start = time.process_time()
-        work()
-        taken.append(time.process_time() - start)
-    return min(taken)
 
 
 def findings(rr: float, studies: int, **city: float) -> None:
@@ -118,7 +106,7 @@ def linking() -> None:
     windows = [range(1), range(1, 2), range(2, 3), range(3)]
     for count in (1_000, 50_000, 100_000, 200_000):
         people = places(count).assign(date=random.choice(days, count))
-        taken = seconds(2, partial(at_places, daily, stations, people, windows))
+        taken = processor_seconds(partial(at_places, daily, stations, people, windows), 2)
         print(f"{count:,} people, 100 stations, 3 years: {taken:.2f} s")
 
 
@@ -126,12 +114,10 @@ def dlnm() -> None:
     days = pd.read_csv(DATA / "health/chicago_nmmaps.csv", index_col="date", parse_dates=True)
     form, season = Form.parse("lags:0-15 poly:4"), Form.parse("spline:98")
     model = timeseries.Model("death", "pm10", "temp", form, season=season, errors="quasi")
-    ours = seconds(7, lambda: timeseries.fit(days, model).per())
-    command = [os.environ.get("RSCRIPT", "Rscript"), "-e", DLNM]
-    alone = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    theirs, rr = map(float, subprocess.check_output(command, env=alone).split())
-    print(f"Chicago: {ours:.3f} s, dlnm {theirs:.3f} s, {theirs / ours:.1f} times as fast")
-    print(f"RR {timeseries.fit(days, model).per()['rr'].iloc[0]:.9f}, dlnm {rr:.9f}")
+    ours = processor_seconds(lambda: timeseries.fit(days, model).per(), 7)
+    if (found := peer("RSCRIPT", "Rscript", DLNM)) is not None:
+        note = f"RR {timeseries.fit(days, model).per()['rr'].iloc[0]:.7f}, against {found[1]:.7f}"
+        race("Chicago's distributed-lag model", found[0], ours, note)
 
 
 PARTS: dict[str, Callable[[], None]] = {

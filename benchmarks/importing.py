@@ -12,7 +12,7 @@ from airwatch.new_workspace import create
 from airwatch.quality.validation import load_expectations
 from airwatch.sources.files import ReadOptions
 from airwatch.steps.ingest import Ingest
-from benchmarks.common import BEIJING, best_of
+from benchmarks.common import BEIJING, best_of, race
 
 NAMES = {
     "PM2.5": "pm25", "PM10": "pm10", "SO2": "so2", "NO2": "no2", "CO": "co", "O3": "o3",
@@ -56,13 +56,13 @@ def main() -> None:
 
         loads = with_pandas, with_airwatch
         times = best_of(3, *(lambda load=load: trial(load) for load in loads))
-        for load, seconds in zip(loads, times, strict=True):
+        sizes = []
+        for load in loads:
             file = folders[load] / "airwatch.duckdb"
             with duckdb.connect(file, read_only=True) as con:
                 [(count,)] = con.execute("SELECT count(*) FROM readings").fetchall()
-            size = file.stat().st_size / count
-            print(f"{load.__name__}: {count:,} readings, {seconds:.2f} s, {size:.1f} bytes each")
-        print(f"airwatch is {times[0] / times[1]:.1f}× as fast")
+            sizes.append(file.stat().st_size / count)
+        race("Importing Beijing", *times, f"{sizes[1]:.1f} bytes a reading, against {sizes[0]:.0f}")
 
 
 if __name__ == "__main__":

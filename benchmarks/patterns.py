@@ -6,11 +6,7 @@ Then placebo interventions, and the names of retrained regimes, on real networks
 RSCRIPT names an Rscript that has kohonen, and ESAT_PYTHON a Python that has esat.
 """
 
-import os
-import subprocess
 import sys
-import time
-from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -31,7 +27,15 @@ from airwatch.patterns.scaling import LogScaler
 from airwatch.patterns.som import SelfOrganisingMap
 from airwatch.sources.files.speciation import read_speciation
 from airwatch.studies.selection import daily_means, weather_at
-from benchmarks.common import BEIJING, DATA, real_workspace
+from benchmarks.common import (
+    BEIJING,
+    DATA,
+    peer,
+    processor_seconds,
+    race,
+    real_workspace,
+    run_parts,
+)
 
 ROWS, SIDE, FACTORS, STARTS = 100_000, 8, 6, 5
 PLACEBOS = [  # a network, the days before, and whether there are controls
@@ -67,71 +71,39 @@ print(time.process_time() - start, min(q))
 """
 
 
-def seconds(work: Callable[[], object], times: int = 3) -> float:
-    taken = []
-    for _ in range(times):
-        start = time.process_time()
-        work()
-        taken.append(time.process_time() - start)
-    return min(taken)
-
-
-def peer(variable: str, program: str, script: str, **tables: np.ndarray) -> np.ndarray | None:
-    """Run a script beside its tables, and return the numbers on its last line."""
-    with TemporaryDirectory() as folder:
-        Path(folder, "script").write_text(script)
-        for name, table in tables.items():
-            np.savetxt(Path(folder, f"{name}.txt"), table)
-        command = [os.environ.get(variable, program), "script"]
-        alone = os.environ | dict.fromkeys(["OMP_NUM_THREADS", "RAYON_NUM_THREADS"], "1")
-        try:
-            done = subprocess.run(
-                command, cwd=folder, env=alone, capture_output=True, text=True, check=True
-            )
-        except (OSError, subprocess.CalledProcessError):
-            print(f"  Skipped a peer: set {variable} to a program that has it.")
-            return None
-    return np.array(done.stdout.splitlines()[-1].split(), float)
-
-
 def som() -> None:
     hours = pd.concat(map(pd.read_csv, BEIJING))[["PM2.5", "PM10", "SO2", "NO2", "CO", "O3"]]
     rows = LogScaler().fit_transform(hours.dropna().sample(ROWS, random_state=0))
-    print(f"An {SIDE} × {SIDE} map of {ROWS:,} Beijing hours")
     ours = SelfOrganisingMap(SIDE)
-    taken = seconds(lambda: ours.fit(rows), 7)
+    taken = processor_seconds(lambda: ours.fit(rows), 7)
 
-    def report(name: str, took: float, weights: np.ndarray) -> None:
+    def errors(weights: np.ndarray) -> str:
         held = SelfOrganisingMap.from_weights(weights.reshape(SIDE, SIDE, -1))
-        print(
-            f"  {name:22}{took:7.3f} s {took / taken:5.1f}×  "
-            f"quantisation error {held.quantisation_error(rows):.4f}, "
-            f"topographic {held.topographic_error(rows):.4f}"
-        )
+        return f"{held.quantisation_error(rows):.3f} and {held.topographic_error(rows):.3f}"
 
-    report("airwatch", taken, ours.codebook_)
-    for sigma in (1, 2):
-        online = MiniSom(SIDE, SIDE, rows.shape[1], sigma=sigma, random_seed=0)
-        online.pca_weights_init(rows)
-        took = seconds(lambda online=online: online.train(rows, ROWS), 1)
-        report(f"MiniSom, sigma {sigma}", took, online.get_weights())
+    def report(work: str, took: float, weights: np.ndarray) -> None:
+        race(work, took, taken, f"errors {errors(ours.codebook_)}, against {errors(weights)}")
+
+    online = MiniSom(SIDE, SIDE, rows.shape[1], sigma=1, random_seed=0)
+    online.pca_weights_init(rows)
+    took = processor_seconds(lambda: online.train(rows, ROWS), 1)
+    report("An 8 × 8 map of 100,000 Beijing hours", took, online.get_weights())
     if (found := peer("RSCRIPT", "Rscript", KOHONEN, rows=rows)) is not None:
-        report("kohonen", found[0], found[1:])
+        report("The same map", found[0], found[1:])
 
 
 def pmf() -> None:
     files = (DATA / f"pmf/Dataset-Baltimore_{kind}.txt" for kind in ("con", "unc"))
     values, errors = read_speciation(*files)
-    print(f"PMF of Baltimore, {FACTORS} factors, {STARTS} starts")
 
     def ours() -> float:
         return apportion(values, errors, FACTORS, STARTS, resamples=0).starts["q_true"].min()
 
-    taken = seconds(ours)
-    print(f"  airwatch {taken:7.2f} s         Q(true) {ours():,.0f}")
+    taken = processor_seconds(ours)
     found = peer("ESAT_PYTHON", sys.executable, ESAT, values=values, errors=errors)
     if found is not None:
-        print(f"  ESAT     {found[0]:7.2f} s {found[0] / taken:5.1f}×  Q(true) {found[1]:,.0f}")
+        note = f"Q(true) {ours():,.0f}, against {found[1]:,.0f}"
+        race("PMF of Baltimore, 6 factors, 5 starts", found[0], taken, note)
 
 
 @cache
@@ -181,5 +153,4 @@ def names() -> None:
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        for name in sys.argv[1:] or ["som", "pmf", "placebo", "names"]:
-            {"som": som, "pmf": pmf, "placebo": placebo, "names": names}[name]()
+        run_parts(som, pmf, placebo, names)

@@ -3,7 +3,6 @@
 Usage: python -m benchmarks.spatial [planted|quiet|maps|speed]
 """
 
-import sys
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
@@ -24,7 +23,7 @@ from airwatch.spatial.interpolation import choose, compare
 from airwatch.spatial.neighbours import among, nearest
 from airwatch.standards import load_index
 from airwatch.store import history as stored
-from benchmarks.common import DATA, best_of, real_workspace
+from benchmarks.common import DATA, best_of, race, real_workspace, run_parts
 
 INDEX = load_index("us-epa", date(2025, 1, 1))
 END = datetime(2017, 2, 28, 16, tzinfo=UTC)
@@ -140,10 +139,8 @@ def speed() -> None:
 
         np.testing.assert_allclose(getis_ord(days, weights), loop(), atol=1e-8)
         ours, peer = best_of(2, lambda: q_values(getis_ord(days, weights)), loop)
-    print(f"A year of daily Gi* at {len(values.T)} stations: {peer / ours:.0f}× a loop over esda")
+    race("A year of daily Gi* in Germany", peer, ours)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (planted, quiet, maps, speed)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    run_parts(planted, quiet, maps, speed)

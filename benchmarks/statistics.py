@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from benchmarks.common import best_of, real_workspace
+from benchmarks.common import best_of, peer, race, real_workspace
 
 POLLUTANTS = ("no2", "pm10", "o3")
 YEARS = range(2013, 2018)
@@ -52,6 +52,8 @@ ANNUAL = """write.csv(openair::aqStats(readRDS("hours.rds"), c("no2", "pm10", "o
 
 
 def main() -> None:
+    if peer("RSCRIPT", "Rscript", "library(openair); cat(1)") is None:
+        return
     with TemporaryDirectory() as scratch:
         folder = real_workspace("beijing", Path(scratch)).root
         (folder / "limits").mkdir()
@@ -73,15 +75,13 @@ def main() -> None:
         airwatch("export hours.csv --table openair")
         r(PREPARE)
         daily = best_of(3, lambda: r(DAILY), lambda: airwatch("export daily.csv --table daily"))
-        report("Daily means", *daily)
-        report("Annual statistics", *best_of(1, lambda: r(ANNUAL)), *best_of(3, annual))
+        race("Daily means of Beijing", *daily)
+        race(
+            "Five years' annual statistics of Beijing",
+            *best_of(1, lambda: r(ANNUAL)),
+            *best_of(3, annual),
+        )
         compare(annual(), pd.read_csv(folder / "r-annual.csv"))
-
-
-def report(work: str, theirs: float, ours: float) -> None:
-    print(
-        f"{work}: openair {theirs:.2f} s, airwatch {ours:.2f} s, {theirs / ours:.1f}×", flush=True
-    )
 
 
 def compare(annual: str, theirs: pd.DataFrame) -> None:

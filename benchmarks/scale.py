@@ -1,0 +1,151 @@
+"""Whole commands on simulated networks of 12 to 1,000 stations, against a running Prefect server.
+
+Usage: python -m benchmarks.scale [small|baseline|country|history]. Runs are rehearsals, so that
+they can be a day apart. `country` needs 2 GB of disk and ten minutes.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
+
+import numpy as np
+import pandas as pd
+
+from airwatch.clock import DAY
+from airwatch.new_workspace import create
+from airwatch.steps.backtest import backtest
+from airwatch.workspace import Workspace
+from benchmarks.common import best_of, cost, race, record, run_parts
+from tests.servers import prefect_server
+
+TODAY = datetime(2025, 3, 10, 7, tzinfo=UTC)
+YEARS = 3 * 365
+SAMPLE = 10  # of the baseline's 100 stations
+SCORED_DAYS = 60
+# Evidently and Apprise are left out, as airwatch imports them only when it has a use for them.
+FLOOR = """
+import duckdb, great_expectations, jinja2, minisom, pandas, prefect, sklearn.svm
+prefect.flow(lambda: None, name="floor")()
+"""
+
+
+@dataclass(frozen=True)
+class Process:
+    seconds: float
+    gigabytes: float
+    output: str
+
+
+def python(*arguments: object) -> Process:
+    log, began = Path(SCRATCH, "log"), time.perf_counter()
+    with log.open("w") as errors:
+        command = [sys.executable, *map(str, arguments)]
+        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True)
+        output, (_, status, usage) = process.stdout.read(), os.wait4(process.pid, 0)
+    assert not status, output + log.read_text()
+    return Process(time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e9, output)
+
+
+def daily(root: Path, as_of: datetime = TODAY) -> Process:
+    return python("-m", "airwatch", "-w", root, "run", "daily", "--as-of", as_of.isoformat())
+
+
+def configure(root: Path, text: str) -> None:
+    with (root / "airwatch.toml").open("a") as config:
+        config.write(f"\n{text}\n")
+
+
+@cache
+def network(stations: int, days: int = YEARS) -> tuple[Path, Process]:
+    """Return a workspace as of yesterday, and the first run, which loaded and trained it."""
+    root = create(Path(mkdtemp(dir=SCRATCH)), "UTC")[0].root
+    configure(root, f'[[sources]]\ntype = "simulated"\nstations = {stations}\ndays = {days}')
+    return root, daily(root, TODAY - DAY)
+
+
+def next_run(stations: int, days: int = YEARS, retrain: bool = False) -> Process:
+    """Run today on a copy, which pulls a day of readings."""
+    with TemporaryDirectory(dir=SCRATCH) as folder:
+        root = shutil.copytree(network(stations, days)[0], Path(folder, "copy"))
+        if retrain:
+            configure(root, "[models]\nmax_age_days = 1")
+        done = daily(root)
+    assert ("10 trained" if retrain else "10 updated") in done.output, done.output
+    return done
+
+
+def quickest(times: int, *works) -> list[float]:
+    """Return each process's shortest time. They take turns, so that all meet any load."""
+    return np.min([[work().seconds for work in works] for _ in range(times)], axis=0).tolist()
+
+
+def small() -> None:
+    root, _ = network(12)
+    cost(
+        "A daily run on 12 stations",
+        *quickest(3, lambda: python("-c", FLOOR), lambda: next_run(12)),
+    )
+    for command in (["status"], ["forecast"], ["sql", "SELECT count(*) FROM daily"]):
+        works = ("-c", "import duckdb"), ("-m", "airwatch", "-w", root, *command)
+        cost(f"`airwatch {command[0]}`", *best_of(15, *(lambda w=w: python(*w) for w in works)))
+
+
+def baseline() -> None:
+    root, _ = network(100)
+    done = python("-m", "benchmarks.plain", root / "airwatch.duckdb", SAMPLE)
+    theirs = done.seconds + float(done.output) * (100 / SAMPLE - 1)
+    retrained, updated = quickest(2, lambda: next_run(100, retrain=True), lambda: next_run(100))
+    race("A daily run with a full retrain, 100 stations", theirs, retrained)
+    race("An ordinary daily run, 100 stations", theirs, updated, _errors(root))
+
+
+def _errors(root: Path) -> str:
+    """Compare the last days' lead-1 forecasts at the sampled stations, issued at midnight."""
+    from benchmarks import plain
+
+    last, ratios = (TODAY - 2 * DAY).date(), []
+    stations = plain.read_history(str(root / "airwatch.duckdb"), SAMPLE)
+    for pollutant in plain.POLLUTANTS:
+        first = last - (SCORED_DAYS - 1) * DAY
+        ours = backtest(Workspace(root), (pollutant, "mean"), first, last, hour=0).forecasts
+        theirs = pd.concat(
+            {
+                name: plain.forecast(hours.tz_convert(None)[: str(last)], pollutant, SCORED_DAYS)
+                for name, hours in stations.items()
+            },
+            names=["station", "day"],
+        )
+        both = ours[ours["lead"] == 1].join(theirs.rename("plain"), ["station", "day"], "inner")
+        errors = both[["forecast", "plain"]].sub(both["observed"], axis=0).pow(2).mean() ** 0.5
+        ratios.append(errors["forecast"] / errors["plain"])
+    return f"RMSE {min(ratios):.2f} to {max(ratios):.2f} of the baseline's"
+
+
+def country() -> None:
+    (_, tenth), (root, first) = network(100), network(1000)
+    cost("Loading and training 1,000 stations", tenth.seconds, first.seconds)
+    days = [next_run(100), next_run(1000), next_run(100), next_run(1000, retrain=True)]
+    cost("A daily run on 1,000 stations", min(days[0].seconds, days[2].seconds), days[1].seconds)
+    with Workspace(root).database.read() as con:
+        [(count,)] = con.execute("SELECT count(*) FROM store.measurements").fetchall()
+    memory = [f"{each.gigabytes:.1f} GB" for each in (first, days[1], days[3])]
+    size = (root / "airwatch.duckdb").stat().st_size / 1e9
+    record("1,000 stations", f"{count / 1e6:.0f} million", f"{size:.1f} GB", *memory)
+
+
+def history() -> None:
+    works = (lambda days=days: next_run(100, days) for days in (365, 3650))
+    cost("A daily run on ten years of history", *quickest(3, *works))
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as SCRATCH, prefect_server(Path(mkdtemp(dir=SCRATCH))) as client:
+        os.environ.update(client)
+        run_parts(small, baseline, country, history)
