@@ -236,10 +236,10 @@ class Config(Section):
 def read_config(path: Path) -> Config:
     try:
         return Config.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise AirwatchError(f"{path} is not valid TOML in UTF-8: {error}.") from None
     except ValidationError as error:
         raise AirwatchError(f"Correct {path}: {explain(error)}.") from None
+    except (ValueError, RecursionError) as error:
+        raise AirwatchError(f"{path} is not valid TOML in UTF-8: {error}.") from None
 
 
 def explain(error: ValidationError) -> str:
