@@ -15,6 +15,7 @@ from airwatch.store.database import Database
 if TYPE_CHECKING:
     from airwatch.config import Config
     from airwatch.standards import Index
+    from airwatch.standards.standard import Standard
 
 CONFIG = "airwatch.toml"
 SECRETS = ".env"
@@ -50,6 +51,12 @@ class Workspace:
 
         config = self.config
         return load_index(config.index, on, self.root / "standards", config.ppb_temperature)
+
+    def standard(self, year: int, name: str | None = None) -> "Standard":
+        """Return the limit values for a year: by default the workspace's own standard."""
+        from airwatch.standards.standard import load_standard
+
+        return load_standard(name or self.config.standard, year, self.root / "limits")
 
     def secrets(self) -> dict[str, str]:
         return read_secrets(self.root)

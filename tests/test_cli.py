@@ -9,7 +9,7 @@ import pytest
 from typer.main import get_command
 
 from airwatch.cli import app
-from tests.support import airwatch, configure, readings, sql, store
+from tests.support import airwatch, command, configure, readings, sql, store
 
 
 @pytest.mark.parametrize("command", [["--help"], ["status"], ["sql", "FROM daily"], ["forecast"]])
@@ -87,11 +87,11 @@ def test_sql_prints_three_forms_and_cannot_write(workspace):
 
 
 def commands(group, path=()):
-    for name, command in group.commands.items():
-        if not hasattr(command, "commands") or command.invoke_without_command:
-            yield " ".join([*path, name]), command
-        if hasattr(command, "commands"):
-            yield from commands(command, (*path, name))
+    for name, each in group.commands.items():
+        if not hasattr(each, "commands") or each.invoke_without_command:
+            yield " ".join([*path, name]), each
+        if hasattr(each, "commands"):
+            yield from commands(each, (*path, name))
 
 
 def test_every_commands_help_has_an_example_of_it():
@@ -108,3 +108,8 @@ def test_the_shell_completes_commands():
     program = Path(sys.executable).with_name("airwatch")
     done = subprocess.run([program], env=os.environ | asked, capture_output=True, text=True)
     assert done.stdout.split() == ["replay", "report"]
+
+
+def test_the_doctor_names_a_misspelt_standard(workspace):
+    (workspace.root / "airwatch.toml").write_text('timezone = "UTC"\nstandard = "hwo"')
+    assert "no standard 'hwo'" in command("-w", workspace.root, "doctor", status=1)

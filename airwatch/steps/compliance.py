@@ -15,7 +15,7 @@ from airwatch.clock import HOUR, day_start, show_time
 from airwatch.errors import AirwatchError
 from airwatch.parameters import POLLUTANTS
 from airwatch.standards.figures import Calendar, Readings
-from airwatch.standards.standard import load_standard, parameter_of
+from airwatch.standards.standard import parameter_of
 from airwatch.standards.verdicts import Judge, Result
 from airwatch.store import compliance as store
 from airwatch.store import schema
@@ -60,8 +60,7 @@ class Question:
 class Compliance:
     def __init__(self, workspace: Workspace, question: Question) -> None:
         self.workspace, self.question, self.config = workspace, question, workspace.config
-        name = question.standard or self.config.standard
-        self.standard = load_standard(name, question.year, workspace.root / "limits")
+        self.standard = workspace.standard(question.year, question.standard)
         stated = self.standard.ppb_temperature
         self.ppb_temperature = self.config.ppb_temperature if stated is None else stated
         earliest = question.year + 1 - max(limit.years for limit in self.standard.limits.values())

@@ -41,6 +41,7 @@ def examine(workspace: Workspace, now: datetime | None = None) -> Iterator[tuple
 
 def _settings(workspace: Workspace) -> str:
     workspace.prepare()
+    workspace.standard(datetime.now(UTC).year)
     return f"{workspace.config.timezone}, index {workspace.config.index}"
 
 

@@ -11,7 +11,7 @@ from airwatch.patterns import Regimes
 from airwatch.report.pages import evidence_page
 from airwatch.report.site import build_site
 from airwatch.report.snapshot import RECENT_DAYS, ForOperators, Snapshot
-from airwatch.standards.standard import AVERAGINGS, load_standard, parameter_of
+from airwatch.standards.standard import AVERAGINGS, parameter_of
 from airwatch.steps.run import Run, log
 from airwatch.store import (
     batches,
@@ -114,7 +114,7 @@ def _regimes(version: Version | None) -> Regimes | None:
 def _limits(run: Run) -> dict[str, dict[str, float]]:
     """Return each pollutant's short-term limit values in µg/m³, by a name for the chart."""
     config = run.config
-    standard = load_standard(config.standard, run.moment.as_of.year, run.workspace.root / "limits")
+    standard = run.workspace.standard(run.moment.as_of.year)
     limits: dict[str, dict[str, float]] = {}
     for name, limit in standard.limits.items():
         if not limit.is_mean:
