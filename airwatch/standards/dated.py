@@ -80,8 +80,6 @@ def _read(path: Path, form: type[E]) -> list[E]:
                 for key, value in changes.items()
             }
             editions.append(form.model_validate(stated))
-    except (OSError, tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise AirwatchError(f"{path} cannot be read as TOML in UTF-8: {error}.") from None
     except ValidationError as error:
         problem = error.errors()[0]
         place = ".".join(
@@ -91,6 +89,8 @@ def _read(path: Path, form: type[E]) -> list[E]:
         raise AirwatchError(
             f"Correct edition {len(editions) + 1} of {path}: {place}{place and ': '}{cause}."
         ) from None
+    except (OSError, ValueError, RecursionError) as error:
+        raise AirwatchError(f"{path} cannot be read as TOML in UTF-8: {error}.") from None
     if not editions or any(old.starts >= new.starts for old, new in pairwise(editions)):
         raise AirwatchError(f"Correct {path}: list its editions oldest first, each with `starts`.")
     return editions

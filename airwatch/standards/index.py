@@ -174,4 +174,8 @@ def load_index(
     name = path.stem.lower()
     if ppb_temperature is None:
         ppb_temperature = usual_ppb_temperature(name)
-    return Index(name, in_force(path, Edition, on), ppb_temperature)
+    edition = in_force(path, Edition, on)
+    try:
+        return Index(name, edition, ppb_temperature)
+    except AirwatchError as error:
+        raise AirwatchError(f"{path}: {error}") from None

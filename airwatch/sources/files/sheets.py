@@ -91,7 +91,7 @@ def read_parquet(file: IO[bytes], check_size: Callable[[int], None]) -> Iterator
         for batch in table.iter_batches(10_000):
             columns = (column.cast("string").fill_null("").to_pylist() for column in batch.columns)
             yield from map(list, zip(*columns, strict=True))
-    except ArrowException:
+    except (ArrowException, UnicodeDecodeError):
         raise AirwatchError(
             "The Parquet file is damaged, or is not a flat table. Copy it again, or use CSV."
         ) from None

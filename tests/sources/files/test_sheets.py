@@ -2,6 +2,7 @@ import gzip
 import json
 from datetime import datetime
 
+import pandas as pd
 import pytest
 
 from airwatch.errors import AirwatchError
@@ -72,3 +73,10 @@ def test_json_records(read):
     for content, cause in [(json.dumps(records)[:-5], "cut short"), ('{"Data": []}', "no list")]:
         with pytest.raises(AirwatchError, match=cause):
             read(content)
+
+
+def test_a_parquet_file_with_damaged_text_is_refused(tmp_path):
+    table = pd.DataFrame({"station": ["Quay"], "latitude": [51.5], "longitude": [-0.1]})
+    (tmp_path / "a.parquet").write_bytes(table.to_parquet().replace(b"Quay", b"Qua\xce"))
+    with pytest.raises(AirwatchError, match="damaged"):
+        read_stations(tmp_path / "a.parquet")
