@@ -4,6 +4,7 @@ Usage: python -m benchmarks.scale [small|baseline|country|history]. Runs are reh
 they can be a day apart. `country` needs 2 GB of disk and ten minutes.
 """
 
+import compileall
 import os
 import shutil
 import subprocess
@@ -146,6 +147,8 @@ def history() -> None:
 
 
 if __name__ == "__main__":
+    for package in ("airwatch", "flows", "tasks"):  # as an installer would
+        compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
     with TemporaryDirectory() as SCRATCH, prefect_server(Path(mkdtemp(dir=SCRATCH))) as client:
         os.environ.update(client)
         run_parts(small, baseline, country, history)
