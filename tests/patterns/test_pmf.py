@@ -91,6 +91,7 @@ def read(folder, values, errors=CLEAN):
     "text",
     [
         CLEAN,
+        CLEAN + "Total,22200.0,7.5\n",
         "OC,Zn,Date,Note\n3.5,0.02,2024-01-13,checked\n4,,2024-01-16,\n",
         CLEAN.replace("OC\n", "OC\n,ug/m3,-\n"),
         "Site 4;;\n\nDate;ZN;OC\n13.01.2024;0,02;3,5\n;;\n16.01.2024;-999;4\n",

@@ -11,7 +11,7 @@ from airwatch.sources.files.cells import Unreadable, quoted
 from airwatch.sources.files.dates import date_readings, read_clock, split_stamp
 from airwatch.sources.files.names import fold
 from airwatch.sources.files.numbers import DecimalMarks, Numbers
-from airwatch.sources.files.table import Header, describe, headers, read_rows
+from airwatch.sources.files.table import SUMMARY, Header, describe, headers, read_rows
 from airwatch.sources.files.text import open_tables
 
 SHAPE = "Give a header, a first column of dates or sample names, and a column for each species."
@@ -77,7 +77,7 @@ def read_samples(path: Path) -> pd.DataFrame:
 
 
 def _part(table: pd.DataFrame) -> tuple[list[str], pd.DataFrame]:
-    """Return the samples' names, and the species' cells without a row of units or any notes."""
+    """Return the samples' names, and the species' cells without units, totals or notes."""
     if len(table) > 1:
         name, *cells = table.iloc[0]
         if all(_is_words(cell) or (not name and cell in ("", "-")) for cell in cells):
@@ -90,7 +90,8 @@ def _part(table: pd.DataFrame) -> tuple[list[str], pd.DataFrame]:
         raise AirwatchError(f"It names no samples. {SHAPE}")
     notes = [n for n in worded if (columns[n] != "").any()]
     species = [n for n in range(len(columns)) if n not in (named, *notes)]
-    return list(columns[named]), table.iloc[:, species]
+    sampled = [not SUMMARY.fullmatch(name) for name in columns[named]]
+    return list(columns[named][sampled]), table.iloc[sampled, species]
 
 
 def _likelihood(header: Header) -> tuple[int, int]:

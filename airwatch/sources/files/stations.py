@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -116,6 +117,10 @@ def _find_columns(names: list[str]) -> dict[str, int]:
 
 def _read_station(cells: dict[str, str], numbers: Numbers) -> dict[str, Any]:
     station: dict[str, Any] = {key: text or None for key, text in cells.items()}
+    # An area with a no-break space or a loose accent would miss its subscribers.
+    for key in ("name", "site_type", "area"):
+        if station.get(key):
+            station[key] = " ".join(unicodedata.normalize("NFC", cells[key]).split())
     station["station"] = _as_in_readings(read_name(cells["station"], "station"))
     if "altitude" in cells:
         metres = numbers.read(re.sub(r"(?<=\d)\s*m$", "", cells["altitude"]))

@@ -29,7 +29,7 @@ _REMARK = re.compile(
     r"|\(?\d+ (rows?|records?)\b",
     re.IGNORECASE,
 )
-_SUMMARY = re.compile(
+SUMMARY = re.compile(
     r"((grand )?totals?|sum|mean|average|avg|min(imum)?|max(imum)?|count|source|notes?"
     r"|num|std|data ?\[%\]):?",
     re.IGNORECASE,
@@ -260,4 +260,4 @@ def _is_remark(cells: list[str]) -> bool:
         return bool(_REMARK.match(cells[0]))
     dated = any(re.search(r"\d[-/. ]\w+[-/., ]+\d|\d{8}|\d:\d", cell) for cell in cells)
     extreme = fold(cells[0]) in ("mindate", "maxdate", "mintime", "maxtime")
-    return extreme or (bool(_SUMMARY.fullmatch(cells[0])) and not dated)
+    return extreme or (bool(SUMMARY.fullmatch(cells[0])) and not dated)

@@ -77,3 +77,10 @@ def test_published_lists(shared, name, count, latitude, longitude):
     assert table["station"].nunique() == len(table) == count
     centre = table[["latitude", "longitude"]].median()
     assert tuple(centre) == pytest.approx((latitude, longitude), abs=1)
+
+
+def test_an_area_has_one_spelling(tmp_path):
+    areas = ["Côte Sud", "Co\u0302te Sud", "Côte\u00a0Sud"]
+    lines = ["station,area", *(f"{n},{area}" for n, area in enumerate(areas))]
+    (tmp_path / "list.csv").write_text("\n".join(lines), "utf-8")
+    assert set(read_stations(tmp_path / "list.csv")["area"]) == {"Côte Sud"}
