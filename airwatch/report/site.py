@@ -1,5 +1,6 @@
 """Building the static site."""
 
+import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -48,6 +49,10 @@ def build_site(site: Snapshot, folder: Path) -> None:
         "links": {station.id: f"{station.page}.html" for station in stations},
     }
     (folder / "stations").mkdir(parents=True, exist_ok=True)
+    for left in folder.glob(".building-*"):  # by a build that was killed
+        shutil.rmtree(left, ignore_errors=True)
+    for left in folder.glob("assets/.*"):
+        left.unlink(missing_ok=True)
     with TemporaryDirectory(prefix=".building-", dir=folder) as draft:
         names: list[str] = []
 
