@@ -30,7 +30,7 @@ class Decision:
 
 
 def overruled(decisions: Iterable[Decision], event: Event) -> Event | None:
-    """Return a fault or drift less its cleared start or end, or None if nothing is left."""
+    """Return a fault or drift less what has been cleared of it, or None if nothing is left."""
     for decision in decisions:
         if decision.action == "clear" and decision.concerns(event):
             until = event.ended or event.seen
@@ -42,6 +42,8 @@ def overruled(decisions: Iterable[Decision], event: Event) -> Event | None:
                     event = replace(event, started=decision.ended)
                 elif not outlasts:
                     event = replace(event, ended=decision.started)
+            # An open event may have grown into the period since it was last seen.
+            event = replace(event, cleared=(*event.cleared, (decision.started, decision.ended)))
     return event
 
 

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 Subject = tuple[str | None, str | None]  # station and parameter; None stands for all
+Period = tuple[datetime, datetime]
 OF_THE_AIR = ("episode", "hotspot")
 KINDS = (*OF_THE_AIR, "fault", "silence", "drift")  # a workspace's own rule is "rule NAME"
 NOTABLE_STRENGTH = 5
@@ -37,11 +38,17 @@ class Event:
     told: int = 0  # the highest level announced
     settled: bool = False  # nothing more will be said of it
     retracted: bool = False  # its readings proved wrong
+    cleared: tuple[Period, ...] = ()  # within a fault or drift, by people; it is not stored
 
     @property
     def notable(self) -> bool:
         """A city has a slight hotspot or two every day. They are recorded, but trouble nobody."""
         return self.kind != "hotspot" or self.facts.get("strength", 0) >= NOTABLE_STRENGTH
+
+    @property
+    def retired(self) -> bool:
+        """It was closed because its series stopped for good, which is no all-clear."""
+        return bool(self.facts.get("retired"))
 
     @property
     def subject(self) -> Subject:
@@ -52,6 +59,15 @@ class Event:
         """What identifies it from run to run. A hotspot's peak moves among its stations."""
         others = self.stations if self.kind == "hotspot" else ()
         return {self.subject, *((station, self.parameter) for station in others)}
+
+    def periods(self, as_of: datetime) -> list[Period]:
+        """Return the time that it covers, less what people have cleared."""
+        periods, start, end = [], self.started, self.ended or as_of
+        for first, after in [*sorted(self.cleared), (end, end)]:
+            if start < min(first, end):
+                periods.append((start, min(first, end)))
+            start = max(start, after)
+        return periods
 
     def overlaps(self, other: "Event") -> bool:
         """A recorded open event is only known to have lasted until it was last seen."""

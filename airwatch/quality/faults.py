@@ -51,10 +51,11 @@ def is_gradual(event: Event) -> bool:
 def without_faults(history: History, events: Iterable[Event]) -> History:
     """Return the history less what faults, stations' drifts and maintenance touch."""
     return history.without(
-        (event.station, event.parameter, event.started, event.ended or history.as_of)
+        (event.station, event.parameter, *period)
         for event in events
         if event.kind in ("fault", "drift", "maintenance") and event.station
         if not (event.retracted or (is_gradual(event) and _is_new_normal(event)))
+        for period in event.periods(history.as_of)
     )
 
 

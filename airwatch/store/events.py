@@ -34,14 +34,15 @@ def load(
 
 def save(con: Connection, events: Iterable[Event], moment: Moment) -> None:
     rows = [
-        vars(event) | {"stations": list(event.stations), "facts": json.dumps(event.facts)}
+        vars(event)
+        | {"stations": list(event.stations), "facts": json.dumps(event.facts), "cleared": None}
         for event in events
     ]
     if rows:
         con.execute("DELETE FROM store.events WHERE id IN ?", [[row["id"] or 0 for row in rows]])
         con.execute(
             """INSERT INTO store.events BY NAME
-            SELECT * EXCLUDE (told, settled)
+            SELECT * EXCLUDE (told, settled, cleared)
                 REPLACE (coalesce(id, nextval('store.event_ids')) AS id),
                 ? AS updated, ? AS rehearsal
             FROM (SELECT unnest(?, max_depth := 2))""",

@@ -133,6 +133,18 @@ def test_clearing_some_hours_of_a_fault_does_not_end_it(workspace):
     assert flags(workspace) == {"ok": 126, "suspect": 18}
 
 
+def test_the_cleared_hours_of_a_fault_are_trained_on(workspace):
+    store_days(workspace, [10] * 2, "A")
+    store(workspace, readings([500] * 72, START + 2 * DAY))
+    run_on(workspace, 5)
+    rule_on(workspace, "clear", 3, 4)
+    run = run_on(workspace, 5)
+    sound = run.sound(run.training_history())
+    assert sound.daily["pm25"]["mean"]["A"].dropna().tolist() == [10, 10, 500]
+    assert sound.hourly["pm25"]["A"].count() == 72
+    assert changes(workspace, "fault") == ["open"]
+
+
 def test_voiding_a_second_instrument_does_not_silence_the_station(workspace):
     stick(workspace)
     store_days(workspace, [10], "A", instrument="sensor", low_cost=True)
