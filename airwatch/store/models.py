@@ -16,7 +16,7 @@ from airwatch.clock import Moment
 from airwatch.errors import AirwatchError
 from airwatch.store.schema import records, scalar
 
-# Other versions keep their record, but not their arrays.
+VERSIONS_KEPT = 90  # of each model; only the following keep their arrays too
 STATES_KEPT = 3
 TRAININGS_KEPT = 4  # each in its last version, so that it can be pinned
 
@@ -81,6 +81,12 @@ def save(con: Connection, version: Version, moment: Moment) -> None:
                 OR dense_rank() OVER (ORDER BY trained DESC) > $trainings))""",
         {"name": version.name, "rehearsal": moment.rehearsal}
         | {"states": STATES_KEPT, "trainings": TRAININGS_KEPT},
+    )
+    con.execute(
+        """DELETE FROM store.models WHERE name = $name AND state IS NULL AND version IN (
+            SELECT version FROM store.models WHERE name = $name AND rehearsal = $rehearsal
+            ORDER BY version DESC OFFSET $versions)""",
+        {"name": version.name, "rehearsal": moment.rehearsal, "versions": VERSIONS_KEPT},
     )
 
 
