@@ -1,7 +1,9 @@
 """Telling Prefect how a run went."""
 
 import re
+from contextlib import suppress
 
+import httpx
 from prefect import State, get_run_logger
 from prefect.artifacts import create_markdown_artifact
 from prefect.states import Completed
@@ -18,7 +20,8 @@ def publish(flow: str, summary: Summary) -> State[Summary]:
             (logger.warning if topic == "Problems" else logger.info)("%s: %s", topic, line)
         if lines:
             page += ["", f"## {topic}", *(f"- {_plain(line)}" for line in lines)]
-    create_markdown_artifact("\n".join(page), key=f"airwatch-{flow}")
+    with suppress(httpx.HTTPError):  # the work is done, whether or not the server is there to hear
+        create_markdown_artifact("\n".join(page), key=f"airwatch-{flow}")
     if summary.problems:
         return Completed(name="Degraded", message=summary.problems[0], data=summary)
     return Completed(data=summary)

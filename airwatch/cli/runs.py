@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 import webbrowser
+from contextlib import ExitStack, suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -13,7 +14,7 @@ from airwatch.cli.app import From, Output, To, open_workspace
 from airwatch.cli.output import printable, progress
 from airwatch.cli.queries import answer
 from airwatch.clock import local_day, parse_period, parse_time
-from airwatch.errors import AirwatchError
+from airwatch.errors import AirwatchError, StoreError
 
 if TYPE_CHECKING:
     from airwatch.workspace import Workspace
@@ -121,19 +122,29 @@ def load_flow(name: str) -> Any:
     return getattr(import_module(f"flows.{name}"), name)
 
 
-def run_flow(name: str, workspace: "Workspace", **parameters: object) -> None:
-    if not parameters.get("dry_run"):
-        workspace.prepare()
+def set_up_prefect() -> None:
+    """Choose Prefect's settings for an ad-hoc run. It reads them when it is imported."""
     os.environ.setdefault("PREFECT_SERVER_ALLOW_EPHEMERAL_MODE", "true")
     os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "180")
     # The terminal gets our summary or our error. Prefect's server still gets its logs.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    with progress():
+    os.environ.setdefault("PREFECT_INTERNAL_LOGGING_LEVEL", "CRITICAL")
+    logging.raiseExceptions = False
+
+
+def run_flow(name: str, workspace: "Workspace", **parameters: object) -> None:
+    if not parameters.get("dry_run"):
+        with suppress(StoreError):  # the flow meets it too, and tells the operators
+            workspace.prepare()
+    set_up_prefect()
+    with ExitStack() as stack:
+        stack.enter_context(progress())
         log.info("Starting Prefect")
-        from airwatch.cli.server import configured_server
+        from airwatch.cli.server import configured_server, prefect_errors
 
         configured_server()
-        summary = load_flow(name)(workspace=str(workspace.root), **parameters)
+        with prefect_errors(before_exit=stack.close):
+            summary = load_flow(name)(workspace=str(workspace.root), **parameters)
 
     print(printable(f"{summary.title}: {summary.status}"))
     for topic, lines in {**summary.lines, "Problems": summary.problems}.items():

@@ -4,9 +4,11 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx
@@ -22,6 +24,9 @@ from airwatch.errors import AirwatchError
 from airwatch.workspace import Workspace
 
 STARTUP_SECONDS = 180
+RESTART_SECONDS = 5
+LOG = "server.log"
+HOW_IT_ENDED = "Nothing is lost, and `airwatch status` shows the last run that finished."
 
 
 def configured_server() -> str | None:
@@ -37,6 +42,23 @@ def configured_server() -> str | None:
     return url
 
 
+@contextmanager
+def prefect_errors(before_exit: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Put it in a line when Prefect's server fails. Our own requests never raise these errors."""
+    try:
+        yield
+    except httpx.HTTPStatusError as error:
+        raise AirwatchError(
+            f"Prefect's server answered with status {error.response.status_code}. See its log, "
+            f"and whether its disk is full. {HOW_IT_ENDED}"
+        ) from None
+    except httpx.TransportError:
+        before_exit()
+        message = f"Prefect's server stopped answering. Start it again. {HOW_IT_ENDED}"
+        print(f"Error: {message}", file=sys.stderr, flush=True)
+        os._exit(1)  # an ordinary exit would offer the server each unsent event, for minutes
+
+
 def serve_schedules(workspace: Workspace, port: int) -> None:
     deployments = _deployments(workspace)
     configured = configured_server()
@@ -46,7 +68,7 @@ def serve_schedules(workspace: Workspace, port: int) -> None:
             print(f"{name}: {cron} ({zone})")
         if not configured:
             print(f"Prefect's pages are at http://127.0.0.1:{port}. Stop with Ctrl-C.", flush=True)
-        with temporary_settings({PREFECT_API_URL: url}):
+        with temporary_settings({PREFECT_API_URL: url}), prefect_errors():
             prefect.serve(*deployments, print_starting_message=False)
 
 
@@ -85,28 +107,48 @@ def _local_server(workspace: Workspace, port: int) -> Iterator[str]:
     url = f"http://127.0.0.1:{port}/api"
     home = workspace.root / ".prefect"
     home.mkdir(exist_ok=True)
-    command = ["-m", "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)]
     print("Starting a Prefect server", file=sys.stderr)
-    with (
-        (home / "server.log").open("w") as log,
-        subprocess.Popen(
+    server, stopping = _start(home, port, url), threading.Event()
+
+    def keep_running() -> None:
+        nonlocal server
+        while not stopping.wait(RESTART_SECONDS):
+            if server.poll() is not None:
+                print("The Prefect server stopped. Starting it again", file=sys.stderr)
+                server = _start(home, port, url)
+
+    keeper = threading.Thread(target=keep_running)
+    try:
+        deadline = time.monotonic() + STARTUP_SECONDS
+        while not _answers(url):
+            if server.poll() is not None or time.monotonic() > deadline:
+                raise AirwatchError(f"The Prefect server did not start. See {home / LOG}.")
+            time.sleep(0.2)
+        keeper.start()
+        yield url
+    finally:
+        stopping.set()
+        if keeper.is_alive():
+            keeper.join()
+        server.terminate()
+        server.wait()
+
+
+def _start(home: Path, port: int, url: str) -> subprocess.Popen[bytes]:
+    command = ["-m", "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)]
+    # By default Prefect keeps every run and its logs for ever. With this, it keeps 90 days.
+    defaults = {"PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs"}
+    with suppress(FileNotFoundError):
+        (home / LOG).replace(home / f"previous-{LOG}")
+    with (home / LOG).open("w") as log:
+        return subprocess.Popen(
             [sys.executable, *command],
-            env=os.environ | {"PREFECT_HOME": str(home), "PREFECT_API_URL": url},
+            env={**defaults, **os.environ, "PREFECT_HOME": str(home), "PREFECT_API_URL": url},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
             start_new_session=True,  # Ctrl-C must reach it last, after the schedules are paused
-        ) as server,
-    ):
-        try:
-            deadline = time.monotonic() + STARTUP_SECONDS
-            while not _answers(url):
-                if server.poll() is not None or time.monotonic() > deadline:
-                    raise AirwatchError(f"The Prefect server did not start. See {log.name}.")
-                time.sleep(0.2)
-            yield url
-        finally:
-            server.terminate()
+        )
 
 
 def _answers(url: str) -> bool:
