@@ -38,6 +38,7 @@ class Channel:
             self._service.api_url = f"{destination.slack_host.rstrip('/')}/api/{{}}"
         if self._service.secure_protocol == "slack":  # or each alert is signed with Apprise's logo
             self._service.include_footer = self._service.include_image = False
+            _show_in_previews(self._service)
         self.is_email = self._service.secure_protocol == "mailtos"
         self._mailboxes = self._take_mailboxes(url) if self.is_email else {}
         self.recipients = list(self._mailboxes) or [destination.name]
@@ -100,3 +101,21 @@ class Channel:
             if service.user and service.password:
                 server.login(service.user, service.password)
         return "the mail server accepts a connection"
+
+
+def _show_in_previews(slack: Any) -> None:
+    """Make the subject a Slack message's own text, which is what a phone's notification shows.
+
+    Apprise puts everything in an attachment, and has no setting for this.
+    """
+    post = getattr(slack, "_send", None)
+    if post is None:  # a later Apprise may do without it, and the message must still go
+        return
+
+    def post_with_text(url: str, payload: dict[str, Any], *others: Any, **options: Any) -> Any:
+        [attachment] = payload.get("attachments") or [{}]
+        if title := attachment.pop("title", None):  # Apprise has escaped it
+            payload |= {"text": title, "mrkdwn": False}
+        return post(url, payload, *others, **options)
+
+    slack._send = post_with_text

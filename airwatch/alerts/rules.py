@@ -79,6 +79,14 @@ def forecast_rule(
     return [News("forecast", change, "forecast", level=int(worst["level"]), facts={"worst": worst})]
 
 
+def retirement_rule(events: list[Event]) -> Verdict:
+    """Settle the events of retired series. Only who heard of their silence is told."""
+    retired = [event for event in events if event.retired and event.told and not event.settled]
+    silent = [event for event in retired if event.kind == "silence"]
+    news = [News("silence", "clear", "retired", silent)] if silent else []
+    return news, [replace(event, settled=True) for event in retired]
+
+
 def station_rule(kind: str, events: list[Event], lowest: int, setting: Setting) -> Verdict:
     """Gather the events of a kind into one message for each change."""
     changes: dict[str, list[Event]] = {"open": [], "escalate": [], "clear": [], "retract": []}
@@ -116,6 +124,10 @@ def digest(events: list[Event], setting: Setting) -> News:
         elif not event.ended and setting.as_of - _until(event) <= REVISABLE:
             unknown.append(event)
     return News("digest", "open", "digest", listed, facts={"unknown": unknown})
+
+
+def run_news(flow: str, status: str, problems: list[str]) -> News:
+    return News("run", "open", "run", facts={"flow": flow, "status": status, "problems": problems})
 
 
 def is_news(event: Event, setting: Setting) -> bool:

@@ -1,6 +1,7 @@
 """Silence: a series, a pollutant or the whole feed that has stopped reporting."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 
 from airwatch.averages import local_days
 from airwatch.clock import HOUR, show_time
-from airwatch.events import Event, Review
+from airwatch.events import Event, Review, Subject
 from airwatch.history import History
 from airwatch.parameters import label
 from airwatch.spells import instant, spells
@@ -55,6 +56,30 @@ def find_silence(
         alive = lately.iloc[-station_hours:].any() | (lately.any() & ~table.columns.isin(hourly))
         review.checked.update((station, parameter) for station in (*table.columns[alive], None))
     return review
+
+
+def retire(recorded: Iterable[Event], history: History) -> list[Event]:
+    """Return, ended, the open events of series that have no reading left in the recent history.
+
+    No check could ever end them. While the whole feed is down, nothing counts as retired.
+    """
+    if not history.pollutants:
+        return []
+    present: set[Subject] = {(None, None)}
+    present.update(zip(history.flagged["station"], history.flagged["parameter"], strict=True))
+    for parameter in history.pollutants:
+        present.update((station, parameter) for station in history.daily[parameter]["mean"])
+    present.update([(None, parameter) for _, parameter in present])
+    return [
+        replace(
+            event,
+            ended=history.as_of if event.kind == "silence" else event.seen,
+            detail=f"{event.detail} No readings have come since, so it is no longer watched.",
+            facts={**event.facts, "retired": True},
+        )
+        for event in recorded
+        if not event.ended and event.subjects.isdisjoint(present)
+    ]
 
 
 def _gaps(

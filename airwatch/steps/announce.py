@@ -9,19 +9,19 @@ from duckdb import DuckDBPyConnection as Connection
 
 from airwatch.alerts import rules
 from airwatch.alerts.chart import chart_data
-from airwatch.alerts.message import Message, News, some
+from airwatch.alerts.message import Message, News, Setting, some
 from airwatch.alerts.outlook import outlook
 from airwatch.alerts.subscribers import Subscriber, is_urgent, quiet_until, subscribers
 from airwatch.alerts.thresholds import forecast_exceedances
 from airwatch.alerts.wording import templates, word
-from airwatch.clock import DAY, HOUR, day_start, local_day
+from airwatch.clock import HOUR, day_start, local_day
 from airwatch.decisions import is_expected
 from airwatch.events import KINDS, OF_THE_AIR, REVISABLE, Event
 from airwatch.history import History
 from airwatch.steps.run import Run, log
-from airwatch.store import decisions, events, forecasts, outbox
+from airwatch.store import decisions, events, forecasts, outbox, runs
 
-EXPIRES_AFTER = 2 * DAY  # long enough for tomorrow's daily run to try again
+EXPIRED = "Some alerts expired undelivered. `airwatch alerts` lists them."
 
 
 def announce(run: Run) -> None:
@@ -30,8 +30,9 @@ def announce(run: Run) -> None:
     charted = run.config.destinations and not moment.rehearsal
     desk, now = Desk(run, run.sound(run.recent) if charted else None), run.newest or moment.as_of
     with run.database.write() as con:
-        if not moment.rehearsal and outbox.expire(con, moment.as_of - EXPIRES_AFTER):
-            run.complain("Some alerts expired undelivered. `airwatch alerts` lists them.")
+        if not moment.rehearsal and outbox.expire(con, moment.as_of):
+            run.complain(EXPIRED)
+            runs.keep_until_told(con, EXPIRED)
         known = events.load(con, moment, since)
         decided = decisions.load(con, since)
         issue = forecasts.latest(con, moment)
@@ -48,6 +49,17 @@ def announce(run: Run) -> None:
     shown += [f"{event.kind}, now over: {detail(event)}" for event in lately]
     run.say("Events", *(some(shown, 12, "\n").splitlines() or ["None under way"]))
     run.say("Alerts", *(desk.posted or ["Nothing new"]))
+
+
+def compose(
+    run: Run, setting: Setting, news: News, subscriber: Subscriber, days: pd.DataFrame | None = None
+) -> Message:
+    """A workspace's broken template must not cost the alert, so ours stands in for it."""
+    context = {"days": [] if days is None else days.to_dict("records")}
+    with run.guard(f"Template {news.template}.txt"):
+        own = templates(run.workspace.root / "templates", subscriber.language)
+        return word(news, setting, own, context)
+    return word(news, setting, templates(), context)
 
 
 class Desk:
@@ -71,23 +83,13 @@ class Desk:
         for news, told in self._verdicts(con, subscriber, known, issue, days):
             outbox.save_told(con, told, subscriber.name)
             for item in news:
-                message = self.compose(item, subscriber, days)
+                message = compose(self.run, self.setting, item, subscriber, days)
                 self.post(con, self._with_chart(message, subscriber, issue), subscriber)
 
     def tell_operators(self, con: Connection, news: News, spared: Collection[str]) -> None:
         for subscriber in self.subscribers:
             if news.rule in subscriber.rules and subscriber.name not in spared:
-                self.post(con, self.compose(news, subscriber), subscriber)
-
-    def compose(
-        self, news: News, subscriber: Subscriber, days: pd.DataFrame | None = None
-    ) -> Message:
-        """A workspace's broken template must not cost the alert, so ours stands in for it."""
-        context = {"days": [] if days is None else days.to_dict("records")}
-        with self.run.guard(f"Template {news.template}.txt"):
-            own = templates(self.run.workspace.root / "templates", subscriber.language)
-            return word(news, self.setting, own, context)
-        return word(news, self.setting, templates(), context)
+                self.post(con, compose(self.run, self.setting, news, subscriber), subscriber)
 
     def post(self, con: Connection, message: Message, subscriber: Subscriber) -> None:
         news, moment = message.news, self.run.moment
@@ -111,6 +113,8 @@ class Desk:
         def said(rule: str, since: datetime = quiet_since) -> int:
             return outbox.highest_level(con, rule, subscriber.name, since, run.moment)
 
+        yield rules.retirement_rule(known)
+        known = [event for event in known if not event.retired]
         if "episode" in wants:
             yield rules.episode_rule(known, days, subscriber.level, setting)
         # Only an episode that it hears of makes a warning or a hotspot needless.

@@ -2,19 +2,23 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+import pandas as pd
 from filelock import FileLock
 
 from airwatch.alerts.chart import draw
-from airwatch.alerts.message import News
-from airwatch.alerts.subscribers import check_places, is_urgent, quiet_until
+from airwatch.alerts.message import News, Setting
+from airwatch.alerts.rules import run_news
+from airwatch.alerts.subscribers import check_places, is_urgent, quiet_until, subscribers
 from airwatch.alerts.wording import templates
 from airwatch.config import Destination, reveal
 from airwatch.errors import AirwatchError, StoreError
+from airwatch.report.pages import file_name
 from airwatch.sources.services.http import Client
-from airwatch.steps.announce import Desk
+from airwatch.steps.announce import Desk, compose
 from airwatch.steps.run import Run, log
 from airwatch.store import outbox
 from airwatch.store.outbox import Letter
@@ -60,7 +64,7 @@ def send_trials(run: Run, only: str | None = None) -> Iterator[tuple[str, str | 
     for subscriber in chosen:
         assert subscriber.destination
         name = subscriber.destination.name
-        message = desk.compose(News("trial", "open", "trial"), subscriber)
+        message = compose(run, desk.setting, News("trial", "open", "trial"), subscriber)
         letter = Letter(0, name, "open", message.subject, message.body, 1, None, [])
         try:
             channel = _channel(run, subscriber.destination)
@@ -73,11 +77,43 @@ def send_trials(run: Run, only: str | None = None) -> Iterator[tuple[str, str | 
             yield name, str(error)
 
 
+def raise_alarm(run: Run, problem: str) -> None:
+    """Tell the operators, past the outbox, that the database cannot be used.
+
+    An empty file, for which even a full disk has room, records that a destination has been told.
+    """
+    config, as_of = run.config, run.moment.as_of
+    setting = Setting(config.name, as_of, config.timezone, run.index, run.alert_level)
+    news = run_news(run.flow, "failed", [problem])
+    for subscriber in subscribers(config, pd.DataFrame({"area": []})):
+        destination = subscriber.destination
+        if destination is None or news.rule not in subscriber.rules:
+            continue
+        told = _alarm_file(run, destination)
+        if told.exists() or quiet_until(destination, as_of, config.timezone):
+            continue
+        message = compose(run, setting, news, subscriber)
+        with suppress(AirwatchError, OSError):
+            channel = _channel(run, destination)
+            sent = [channel.send(to, message.subject, message.body) for to in channel.recipients]
+            if any(sent):
+                told.touch()
+
+
+def reset_alarm(run: Run) -> None:
+    for destination in run.config.destinations:
+        _alarm_file(run, destination).unlink(missing_ok=True)
+
+
 def send_heartbeat(run: Run) -> None:
     """Tell an outside service that a run has finished, so that it can notice when none does."""
     if (url := run.config.alerts.heartbeat_url) and not (run.dry or run.moment.rehearsal):
         with run.guard("Heartbeat"), closing(Client(per_minute=60)) as client:
             client.fetch(reveal(url, run.workspace.secrets()), lambda reply: None)
+
+
+def _alarm_file(run: Run, destination: Destination) -> Path:
+    return Path(f"{run.database.path}.alarm-{file_name(destination.name)}")
 
 
 def _channel(run: Run, destination: Destination) -> "Channel":
@@ -94,6 +130,9 @@ def _send(run: Run, destination: Destination, letters: list[Letter]) -> None:
     failed: set[str] = set()  # nothing later goes to them, so an all-clear cannot overtake
     for letter in letters:
         log.info("Sending to %s", letter.destination)
+        # This comes first, or with a full disk every run would send it and fail to record that.
+        with run.database.write() as con:
+            outbox.record_attempt(con, letter)
         waiting = [to for to in channel.recipients if to not in letter.reached]
         page = _page(run, destination, channel, letter) if set(waiting) - failed else None
         for recipient in waiting:
@@ -106,7 +145,7 @@ def _send(run: Run, destination: Destination, letters: list[Letter]) -> None:
                 failed.add(recipient)
         error = _shortfall(len(failed.intersection(waiting)), channel)
         with run.database.write() as con:
-            outbox.record_attempt(con, letter, error)
+            outbox.record_outcome(con, letter, error)
         if not error:
             run.say("Delivery", f"Sent to {letter.destination}: {letter.subject}")
     if failed:

@@ -12,7 +12,7 @@ from airwatch.history import History
 from airwatch.quality.departures import DAYS_NEEDED, HISTORY_DAYS
 from airwatch.quality.drift import DriftReview, find_drift
 from airwatch.quality.faults import find_faults, is_gradual, mark_unconfirmed, without_faults
-from airwatch.quality.silence import find_silence
+from airwatch.quality.silence import find_silence, retire
 from airwatch.report.pages import evidence_page
 from airwatch.spatial.episodes import find_episodes
 from airwatch.spatial.hotspots import find_hotspots
@@ -59,7 +59,7 @@ def detect_drift(run: Run) -> None:
         review = watch.drift()
         saved = watch.record()
         if run.flow != "replay":
-            _keep_evidence(run, [event for event in saved if event.id is None], review)
+            _keep_evidence(run, saved, review)
         drifting, steady = len(review.found), len(review.checked)
         run.say(
             "Drift",
@@ -161,6 +161,8 @@ class Watch:
                     )
                     joined = reconcile(old, replace(review, found=new), as_of, since)
                     saved += map(self._upheld, joined)
+            done = {event.id for event in saved}
+            saved += retire((event for event in recorded if event.id not in done), run.recent)
             events.save(con, saved, run.moment)
             for event in saved:
                 if event.kind == "fault" and not run.moment.rehearsal:
@@ -267,14 +269,19 @@ def _is_current(event: Event, history: History) -> bool:
     return event.station in reporting if event.station else bool(reporting)
 
 
-def _keep_evidence(run: Run, found: list[Event], review: DriftReview) -> None:
+def _keep_evidence(run: Run, saved: list[Event], review: DriftReview) -> None:
     """Save Evidently's page for each new finding. They are large, so only the newest stay."""
     folder = run.reports / "drift"
-    for event in found[:EVIDENCE_KEPT]:
+    lately = run.moment.as_of - DAY  # the run that found it may have been killed
+    new = [e for e in saved if e.subject in review.evidence and (e.detected or lately) >= lately]
+    for event in new[:EVIDENCE_KEPT]:
+        if (target := run.reports / evidence_page(event)).exists():
+            continue
         folder.mkdir(parents=True, exist_ok=True)
         page = review.evidence[event.subject].report(
             f"{event.parameter}, log of observed over expected"
         )
-        page.save_html(str(run.reports / evidence_page(event)))
+        page.save_html(str(folder / ".draft"))
+        (folder / ".draft").replace(target)
     for old in sorted(folder.glob("*.html"), reverse=True)[EVIDENCE_KEPT:]:
         old.unlink()

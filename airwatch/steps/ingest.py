@@ -91,23 +91,24 @@ class Ingest:
         source: str,
         name: str,
         credit: str = "",
-        then: Callable[[Connection], None] = lambda con: None,
+        then: Callable[[Connection, Receipt], None] = lambda con, receipt: None,
     ) -> Receipt:
         """Store a checked delivery. `then` joins its transaction, to move a watermark."""
         origin = Origin(source, name, datetime.now(UTC), checked.last("credit") or credit or None)
         blanks, quarantine = checked.table("blanks"), checked.table("quarantine")
+        notes = [note for batch in checked.batches for note in batch.notes]
+        if len(quarantine):
+            line, reason = quarantine.iloc[0][["line", "reason"]]
+            notes.append(f"The view `quarantine` has the unread rows. Line {line}: {reason}")
         number, counts = None, Counts()
         with checked.spool, self.workspace.database.write() as con:
             stations.save(con, checked.table("stations"))
             weather.save(con, checked.table("weather"))
             if checked.chunks or len(blanks) or len(quarantine):
                 number, counts = readings.save(con, origin, checked.chunks, blanks, quarantine)
-            then(con)
-        notes = [note for batch in checked.batches for note in batch.notes]
-        if len(quarantine):
-            line, reason = quarantine.iloc[0][["line", "reason"]]
-            notes.append(f"The view `quarantine` has the unread rows. Line {line}: {reason}")
-        return Receipt(number, counts, tuple(dict.fromkeys(notes)))
+            receipt = Receipt(number, counts, tuple(dict.fromkeys(notes)))
+            then(con, receipt)
+        return receipt
 
     def files(
         self, paths: list[Path], options: ReadOptions

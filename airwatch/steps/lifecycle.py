@@ -1,17 +1,22 @@
 """Opening a run, and recording how it ended."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 
-from airwatch.alerts.message import News
+import filelock
+
+from airwatch.alerts.rules import run_news
 from airwatch.clock import Moment, floor_hour, parse_time
 from airwatch.errors import AirwatchError, StoreError
 from airwatch.steps.announce import Desk
-from airwatch.steps.deliver import deliver
-from airwatch.steps.run import Run
+from airwatch.steps.deliver import deliver, raise_alarm, reset_alarm
+from airwatch.steps.run import Run, log
 from airwatch.store import runs
 from airwatch.workspace import Workspace
+
+WATCHING = ("daily", "hourly")  # the flows that find events and announce them
+TURN_MINUTES = 50  # so that waiting hourly runs do not pile up
 
 
 @contextmanager
@@ -19,26 +24,71 @@ def open_run(
     flow: str, root: str | None = None, as_of: str | None = None, dry_run: bool = False
 ) -> Iterator[Run]:
     """Yield a run. With `as_of` it is a rehearsal; a dry run rehearses on a copy it throws away."""
-    real = Workspace(root)
-    zone = real.config.timezone
-    now = parse_time(as_of, zone) if as_of else datetime.now(UTC)
-    with real.copy() if dry_run else nullcontext(real) as workspace:
-        workspace.prepare()
+    workspace = Workspace(root)
+    zone = workspace.config.timezone
+    watching = flow in WATCHING and not as_of
+
+    def start() -> Run:
+        now = parse_time(as_of, zone) if as_of else datetime.now(UTC)
         # On its copy a dry run can be live, and so show what the real run would say.
-        run = Run(flow, workspace, Moment(floor_hour(now, zone), rehearsal=bool(as_of)), dry_run)
+        return Run(flow, workspace, Moment(floor_hour(now, zone), rehearsal=bool(as_of)), dry_run)
+
+    alarming = watching and not dry_run
+    try:
+        with ExitStack() as stack:
+            if dry_run:
+                workspace = stack.enter_context(workspace.copy())
+            if watching:
+                stack.enter_context(_turn(workspace))
+            workspace.prepare()
+            yield stack.enter_context(_recorded(start(), watching))
+    except StoreError as error:
+        if alarming:
+            raise_alarm(start(), str(error))
+        raise
+    if alarming:
+        reset_alarm(start())
+
+
+@contextmanager
+def _turn(workspace: Workspace) -> Iterator[None]:
+    """Wait for another live run. One that had read less would retract what the other found."""
+    lock = filelock.FileLock(f"{workspace.database.path}.run.lock")
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        log.info("Waiting for another run to finish")
         try:
-            yield run
-        except Exception as error:
-            known = isinstance(error, AirwatchError)
-            run.complain(str(error) if known else f"Unexpected {type(error).__name__}: {error}")
-            if not isinstance(error, StoreError):
-                with suppress(Exception):  # the first error is the one to report
-                    _conclude(run, "failed")
-            raise
-        _conclude(run, run.status)
+            lock.acquire(60 * TURN_MINUTES)
+        except filelock.Timeout:
+            raise StoreError(
+                f"Another run has been using {workspace.root} for over {TURN_MINUTES} minutes. "
+                "Stop it if it is stuck; the next run goes on from there."
+            ) from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
-def _conclude(run: Run, status: str) -> None:
+@contextmanager
+def _recorded(run: Run, watching: bool) -> Iterator[Run]:
+    if watching:
+        with run.database.read() as con:
+            run.problems += runs.untold(con)
+    try:
+        yield run
+    except Exception as error:
+        known = isinstance(error, AirwatchError)
+        run.complain(str(error) if known else f"Unexpected {type(error).__name__}: {error}")
+        if not isinstance(error, StoreError):
+            with suppress(Exception):  # the first error is the one to report
+                _conclude(run, "failed", watching)
+        raise
+    _conclude(run, run.status, watching)
+
+
+def _conclude(run: Run, status: str, watching: bool) -> None:
     """Record the run, and tell the operators of each problem when it first appears."""
     desk = Desk(run)
     with run.database.write() as con:
@@ -48,8 +98,9 @@ def _conclude(run: Run, status: str) -> None:
         if tell:
             # A destination that is down need not hear later that it was.
             spared = {name for name, problem in run.unreachable.items() if new == [problem]}
-            facts = {"flow": run.flow, "status": status, "problems": new}
-            desk.tell_operators(con, News("run", "open", "run", facts=facts), spared)
+            desk.tell_operators(con, run_news(run.flow, status, new), spared)
+        if watching:
+            runs.forget_untold(con)
         runs.save(con, run.flow, run.moment, status, run.problems, run.reviewed)
     if tell:
         deliver(run)

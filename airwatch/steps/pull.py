@@ -16,9 +16,9 @@ from airwatch.sources.delivery import Delivery, Request
 from airwatch.sources.files import ReadOptions
 from airwatch.sources.services import url
 from airwatch.sources.services.connectors import connect
-from airwatch.steps.ingest import Ingest
+from airwatch.steps.ingest import Ingest, Receipt
 from airwatch.steps.run import Run, log
-from airwatch.store import stations, watermarks
+from airwatch.store import runs, stations, watermarks
 from airwatch.store.readings import Counts
 from airwatch.workspace import Workspace
 
@@ -79,9 +79,14 @@ def _store(run: Run, source: Source, deliveries: list[Delivery], credit: str) ->
     ingest, total = Ingest(run.workspace), Counts()
     held: set[str] = set()  # later periods are stored, but their watermark stays before the gap
 
-    def move(con: Connection, key: str, mark: str) -> None:
+    def mark_read(con: Connection, receipt: Receipt, what: str, key: str, mark: str) -> None:
         if mark and key not in held:
             watermarks.save(con, source.name, key, mark, run.moment.rehearsal)
+        if receipt.batch and receipt.counts.quarantined >= max(24, receipt.counts.added / 10):
+            problem = f"{what}: Many rows could not be read. See the view `quarantine`."
+            run.complain(problem)
+            if run.flow != "backfill" and not run.moment.rehearsal:
+                runs.keep_until_told(con, problem)
 
     for number, delivery in enumerate(deliveries, 1):
         log.info("%s: reading %s (%d of %d)", source.name, delivery.name, number, len(deliveries))
@@ -95,11 +100,9 @@ def _store(run: Run, source: Source, deliveries: list[Delivery], credit: str) ->
             if gap := checked.last("gap"):
                 run.complain(f"{what}: {gap}")
                 held.add(delivery.key)
-            then = partial(move, key=delivery.key, mark=checked.last("mark") or delivery.mark)
-            receipt = ingest.store(checked, source.name, delivery.name, credit, then)
-            total += receipt.counts
-            if receipt.batch and receipt.counts.quarantined >= max(24, receipt.counts.added / 10):
-                run.complain(f"{what}: Many rows could not be read. See the view `quarantine`.")
+            mark = checked.last("mark") or delivery.mark
+            then = partial(mark_read, what=what, key=delivery.key, mark=mark)
+            total += ingest.store(checked, source.name, delivery.name, credit, then).counts
             continue
         held.add(delivery.key)
     return total

@@ -1,5 +1,7 @@
 """The one door to the database file: a short-lived lock round each transaction."""
 
+import errno
+import os
 import re
 import shutil
 import time
@@ -16,6 +18,7 @@ from airwatch.store import schema
 
 LOCK_SECONDS = 120.0  # for another airwatch process, which will let go soon
 OUTSIDER_SECONDS = 10.0  # for a notebook, which may never
+NO_ROOM = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
 SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -47,7 +50,7 @@ class Database:
         with nullcontext() if self._held else self.hold():
             assert self._held
             # A cursor's temporary tables go with it, and so does a transaction that failed.
-            with self._held.cursor() as con:
+            with self._explained(), self._held.cursor() as con:
                 con.execute("SET enable_progress_bar = false")
                 con.begin()
                 schema.migrate(con, self.path)
@@ -105,28 +108,43 @@ class Database:
                 f"{self.path} is locked: another airwatch command has been using it for over "
                 f"{LOCK_SECONDS:g} seconds. Try again when that has finished."
             ) from None
+        except OSError as error:
+            raise self._unusable("locked", error) from None
         with lock:
             yield
 
     @contextmanager
     def _connect(self, *, read_only: bool) -> Iterator[Connection]:
-        with self._open(read_only) as con:
+        with self._explained(), self._open(read_only) as con:
             con.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
-            try:
-                yield con
-            except (duckdb.IOException, duckdb.FatalException) as error:
-                raise StoreError(f"{self.path} could not be used: {first_line(error)}") from None
+            yield con
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        """Tell trouble with the file from a mistake in a query."""
+        try:
+            yield
+        except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
+            raise self._unusable("used", error) from None
+
+    def _unusable(self, verb: str, error: Exception) -> StoreError:
+        if any(words in str(error) for words in NO_ROOM):
+            return StoreError(
+                f"There is no room left on the disk for {self.path}. Free some space and run "
+                "again; what was stored is intact."
+            )
+        return StoreError(f"{self.path} could not be {verb}: {first_line(error)}")
 
     def _open(self, read_only: bool) -> Connection:
-        deadline = time.monotonic() + OUTSIDER_SECONDS
+        deadline, new = time.monotonic() + OUTSIDER_SECONDS, not self.path.exists()
         while True:
             try:
                 return duckdb.connect(self.path, read_only=read_only, config=SETTINGS)
             except duckdb.Error as error:
                 if not (isinstance(error, duckdb.ConnectionException) or " lock " in str(error)):
-                    raise StoreError(
-                        f"{self.path} could not be opened: {first_line(error)}"
-                    ) from None
+                    if new:  # half a header could never be opened
+                        self.path.unlink(missing_ok=True)
+                    raise self._unusable("opened", error) from None
                 if time.monotonic() > deadline:
                     holder = re.search(r"PID \d+", str(error))
                     raise StoreError(

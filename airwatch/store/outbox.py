@@ -8,9 +8,11 @@ from datetime import datetime
 from duckdb import DuckDBPyConnection as Connection
 
 from airwatch.alerts.message import Message
-from airwatch.clock import Moment
+from airwatch.clock import DAY, Moment
 from airwatch.events import Event
 from airwatch.store.schema import records, scalar
+
+EXPIRES_AFTER = 2 * DAY  # long enough for tomorrow's daily run to try again
 
 
 @dataclass(frozen=True)
@@ -82,8 +84,9 @@ def highest_level(
     return int(scalar(con, query, vars(moment) | wanted))
 
 
-def expire(con: Connection, before: datetime) -> int:
+def expire(con: Connection, now: datetime) -> int:
     """Give up on stale messages. An event of which nobody heard is announced afresh if it lasts."""
+    before = now - EXPIRES_AFTER
     stale = "status IN ('pending', 'held') AND coalesce(not_before, created) < $1"
     con.execute(
         f"""DELETE FROM store.told WHERE NOT settled AND (destination, event) IN (
@@ -91,7 +94,8 @@ def expire(con: Connection, before: datetime) -> int:
             WHERE {stale} AND change = 'open' AND len(reached) = 0)""",
         [before],
     )
-    return int(scalar(con, f"UPDATE store.outbox SET status = 'expired' WHERE {stale}", [before]))
+    query = f"UPDATE store.outbox SET status = 'expired', chart = NULL WHERE {stale}"
+    return int(scalar(con, query, [before]))
 
 
 def due(con: Connection, now: datetime) -> list[Letter]:
@@ -103,8 +107,13 @@ def due(con: Connection, now: datetime) -> list[Letter]:
         [now],
     )
     query = """SELECT id, destination, change, subject, body, level, chart, reached
-        FROM store.outbox WHERE status = 'pending' ORDER BY id"""
-    return [Letter(**row) for row in records(con, query)]
+        FROM store.outbox WHERE status = 'pending' AND coalesce(not_before, created) >= ?
+        ORDER BY id"""
+    return [Letter(**row) for row in records(con, query, [now - EXPIRES_AFTER])]
+
+
+def record_attempt(con: Connection, letter: Letter) -> None:
+    con.execute("UPDATE store.outbox SET attempts = attempts + 1 WHERE id = ?", [letter.id])
 
 
 def record_reached(con: Connection, letter: Letter, recipient: str) -> None:
@@ -112,9 +121,10 @@ def record_reached(con: Connection, letter: Letter, recipient: str) -> None:
     con.execute(query, [recipient, letter.id])
 
 
-def record_attempt(con: Connection, letter: Letter, error: str | None) -> None:
+def record_outcome(con: Connection, letter: Letter, error: str | None) -> None:
+    """A chart is most of a row, and is of no more use once it has been sent."""
     con.execute(
-        """UPDATE store.outbox SET attempts = attempts + 1, error = $1,
+        """UPDATE store.outbox SET error = $1, chart = if($1 IS NULL, NULL, chart),
             status = if($1 IS NULL, 'sent', 'pending') WHERE id = $2""",
         [error, letter.id],
     )

@@ -1,11 +1,14 @@
 """The record of each run."""
 
+import json
 from datetime import datetime
 
 from duckdb import DuckDBPyConnection as Connection
 
 from airwatch.clock import Moment
-from airwatch.store.schema import scalar
+from airwatch.store.schema import save_setting, scalar, setting
+
+UNTOLD = "untold problems"
 
 
 def save(
@@ -41,3 +44,17 @@ def standing_problems(con: Connection, moment: Moment, but: str = "") -> set[str
         vars(moment) | {"but": but},
     ).fetchall()
     return {problem for (problems,) in latest for problem in problems}
+
+
+def untold(con: Connection) -> list[str]:
+    """Return the problems that a run met, and did not live to report."""
+    return list(json.loads(setting(con, UNTOLD) or "[]"))
+
+
+def keep_until_told(con: Connection, problem: str) -> None:
+    """Store a problem that a repeated run would not meet again, with the write that causes it."""
+    save_setting(con, UNTOLD, json.dumps([*untold(con), problem]))
+
+
+def forget_untold(con: Connection) -> None:
+    con.execute("DELETE FROM store.settings WHERE key = ?", [UNTOLD])

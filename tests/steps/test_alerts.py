@@ -232,3 +232,28 @@ def test_the_all_clear_waits_while_the_episode_is_forecast_back(workspace):
     for day in (3, 4, 7):
         run_on(workspace, day)
     assert sql(workspace, "SELECT change FROM alerts ORDER BY id") == [("open",), ("clear",)]
+
+
+def test_the_events_of_a_retired_station_close_without_an_all_clear(workspace):
+    workspace = configure(workspace, HOURLY_RULE)
+    store_days(workspace, [10, 25], "A")
+    store_days(workspace, [10] * 70, "BC")
+    for day in (2, 3, 59):
+        run_on(workspace, day)
+    still_open = "SELECT kind FROM store.events WHERE ended IS NULL ORDER BY 1"
+    assert sql(workspace, still_open) == [("rule own",), ("silence",)]
+    for day in (63, 64, 70):
+        run_on(workspace, day)
+    assert sql(workspace, still_open) == []
+    assert sql(workspace, "SELECT subject FROM alerts ORDER BY id OFFSET 1") == [
+        ("city: No data: A",),
+        ("city: No longer watched: A",),
+    ]
+
+
+def test_slack_shows_the_subject_in_a_phones_preview(workspace, slack):
+    workspace = configure(workspace, destination("chat", SLACK_URL, slack_host=slack.url))
+    store_days(workspace, [10, 10])
+    store_days(workspace, [10], ["<!channel>"])
+    run_on(workspace, 2)
+    assert [post["text"] for post in slack.posts] == ["city: No data: &lt;!channel&gt;"]

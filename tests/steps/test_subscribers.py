@@ -252,6 +252,7 @@ def test_the_publics_digest_shows_no_faulty_reading_and_no_stale_episode(workspa
     store_days(workspace, [10, 90], "A")
     store(workspace, readings([500] * 96, START + 2 * DAY))
     run_on(workspace, 2)
+    mailbox.refused = {"reader@example.org"}  # a chart is kept only until it is sent
     run_on(workspace, 6)
     body, chart = sql(workspace, "SELECT body, chart FROM store.outbox WHERE rule = 'digest'")[-1]
     assert "500" not in body + chart
