@@ -57,9 +57,9 @@ def detect_drift(run: Run) -> None:
     with run.guard("Drift check"):
         watch = Watch(run, run.newest)
         review = watch.drift()
-        saved = watch.record()
+        watch.record()
         if run.flow != "replay":
-            _keep_evidence(run, saved, review)
+            _keep_evidence(run, review)
         drifting, steady = len(review.found), len(review.checked)
         run.say(
             "Drift",
@@ -148,6 +148,11 @@ class Watch:
                 return []
             began = runs.reviewed(con, run.moment) or self.newest - FIRST_REVIEWED
             run.reviewed = since = max(began, as_of - REVISABLE)
+            # A repeated check sees its own findings, and would judge a little differently.
+            checks = ", ".join(review.kind for review in self.reviews)
+            inputs = as_of, run.changes, run.config
+            if not run.moment.rehearsal and runs.is_repeat(con, checks, inputs):
+                return []
             gone = {event.id for event in saved}
             recorded = [
                 e for e in events.load(con, run.moment, since - REVISABLE) if e.id not in gone
@@ -269,11 +274,12 @@ def _is_current(event: Event, history: History) -> bool:
     return event.station in reporting if event.station else bool(reporting)
 
 
-def _keep_evidence(run: Run, saved: list[Event], review: DriftReview) -> None:
+def _keep_evidence(run: Run, review: DriftReview) -> None:
     """Save Evidently's page for each new finding. They are large, so only the newest stay."""
     folder = run.reports / "drift"
     lately = run.moment.as_of - DAY  # the run that found it may have been killed
-    new = [e for e in saved if e.subject in review.evidence and (e.detected or lately) >= lately]
+    drifts = (e for e in run.troubles() if e.kind == "drift" and e.subject in review.evidence)
+    new = [event for event in drifts if event.detected and event.detected >= lately]
     for event in new[:EVIDENCE_KEPT]:
         if (target := run.reports / evidence_page(event)).exists():
             continue

@@ -16,7 +16,7 @@ from airwatch.forecast import RECENT_DAYS
 from airwatch.history import History
 from airwatch.quality.faults import without_faults
 from airwatch.steps.archive import TRAINING_DAYS, Archive
-from airwatch.store import decisions, events, history
+from airwatch.store import decisions, events, history, runs
 from airwatch.workspace import Workspace
 
 log = logging.getLogger("airwatch")
@@ -48,11 +48,14 @@ class Run:
         self.problems: list[str] = []
         self.unreachable: dict[str, str] = {}  # destination -> its problem
         self.reviewed: datetime | None = None
+        self.changes = ""  # that had been made to the store when its readings were loaded
         self.archive = Archive(self.database, moment.as_of)  # a replay's days share one instead
 
     @cached_property
     def recent(self) -> History:
         """The last weeks, loaded once. Nothing may ask for them before the pull."""
+        with self.database.read() as con:
+            self.changes = runs.changes_made(con)
         return self.history(RECENT_DAYS)
 
     @cached_property

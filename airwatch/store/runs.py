@@ -1,5 +1,6 @@
 """The record of each run."""
 
+import hashlib
 import json
 from datetime import datetime
 
@@ -58,3 +59,18 @@ def keep_until_told(con: Connection, problem: str) -> None:
 
 def forget_untold(con: Connection) -> None:
     con.execute("DELETE FROM store.settings WHERE key = ?", [UNTOLD])
+
+
+def changes_made(con: Connection) -> str:
+    """Return a text that changes whenever readings, stations or people's word on them do."""
+    tables = ("batches", "decisions", "calibrations", "stations")
+    return str([scalar(con, f"SELECT sum(hash(t)) FROM store.{table} t") for table in tables])
+
+
+def is_repeat(con: Connection, work: str, inputs: object) -> bool:
+    """Return whether some work was last done on the same inputs, and note that it is done now."""
+    key, digest = f"inputs of {work}", hashlib.sha256(repr(inputs).encode()).hexdigest()
+    if setting(con, key) == digest:
+        return True
+    save_setting(con, key, digest)
+    return False
