@@ -8,7 +8,7 @@ from airwatch.report.tables import write_table
 from airwatch.sources.files import ReadOptions
 from airwatch.steps.ingest import Ingest
 from airwatch.store import export, queries
-from tests.support import airwatch, readings, sql, store
+from tests.support import airwatch, command, readings, sql, store
 
 CREDIT = "City Hall (CC BY 4.0)"
 
@@ -57,7 +57,7 @@ def test_every_format_imports_as_it_was(tmp_path, table, zone, columns):
     for kind in ("csv", "xlsx", "parquet"):
         file = tmp_path / f"all.{kind}"
         with queries.local(workspace.database) as con:
-            write_table(file, export.rows(con, table, [], [], None, None), [CREDIT])
+            write_table(file, export.Export(table, [], [], None, None).rows(con), [CREDIT])
         other, _ = create(tmp_path / kind, zone)
         [(_, receipt)] = Ingest(other).files([file], ReadOptions(zone))
         assert sql(other, query) == sql(workspace, query), receipt
@@ -91,3 +91,20 @@ def test_openair_gets_its_own_columns_for_the_days_asked(tmp_path):
     }
     assert len(table) == 24
     assert "no station 'B'" in airwatch(*command, "--station", "B", status=1).stderr
+
+
+@pytest.mark.parametrize("at_once", [1, 1000])
+def test_a_slow_reader_of_an_export_holds_up_no_run(workspace, monkeypatch, at_once):
+    store(workspace, readings([1, 2, 3]))
+    monkeypatch.setattr("airwatch.store.export.AT_ONCE", at_once)
+    exported = []
+
+    def while_it_is_written(file, rows):
+        store(workspace, readings([4], start="2025-01-02T00:00Z"))
+        exported.extend(rows.read_all()["value"].to_pylist())
+        return len(exported)
+
+    monkeypatch.setattr("airwatch.report.tables.write_csv", while_it_is_written)
+    command("-w", workspace.root, "export")
+    assert exported == [1, 2, 3]
+    assert sql(workspace, "SELECT count(*) FROM readings") == [(4,)]

@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -140,12 +140,18 @@ def export(
     """
     from airwatch.report.tables import write_csv, write_table
     from airwatch.store import queries, schema
-    from airwatch.store.export import rows
+    from airwatch.store.export import Export
 
-    with queries.local(open_workspace(context).database) as con:
+    workspace = open_workspace(context)
+    with queries.local(workspace.database) as con:
         credits = schema.credits(con)
         period = parse_period(first, last, schema.timezone(con))
-        result = rows(con, table, station or [], parameter or [], *period)
+        wanted = Export(table, station or [], parameter or [], *period)
+        result = wanted.rows(con).read_all().to_reader() if wanted.is_small(con) else None
+    with ExitStack() as stack:
+        if result is None:  # from a copy, so that a long export or a slow pipe holds up no run
+            copy = stack.enter_context(workspace.copy())
+            result = wanted.rows(stack.enter_context(queries.local(copy.database)))
         count = write_table(file, result, credits) if file else write_csv(sys.stdout.buffer, result)
     for line in (f"Wrote {count:,} rows.", *(f"Data: {credit}" for credit in credits)):
         print(printable(line), file=sys.stderr)

@@ -9,6 +9,7 @@ from airwatch.cli.app import From, Output, To, open_workspace
 from airwatch.cli.studies import analyze, load_period, present
 from airwatch.clock import DAY, local_day, parse_time
 from airwatch.errors import AirwatchError
+from airwatch.parameters import POLLUTANTS
 
 if TYPE_CHECKING:
     from airwatch.history import History
@@ -27,6 +28,7 @@ Repeats = Annotated[int, typer.Option(min=3, max=200, help="Samples of each size
 Species = list[str] | None
 
 TREND_DAYS, BASELINE_DAYS, EFFECT_DAYS = 3653, 730, 365
+WIND = "wind_direction", "wind_speed"
 REGIMES, SOURCES = "Regimes", "Sources and trends"
 
 
@@ -37,11 +39,17 @@ def _load(
     stations: list[str] | None,
     hourly: bool = True,
     days: int = 365,
+    parameter: str | None = None,
+    weather: tuple[str, ...] = (),
 ) -> tuple["Workspace", "History"]:
+    """Hours are loaded for the `weather`, and for the `parameter` or else every pollutant."""
+    from airwatch.sources.files.names import spell_parameter
     from airwatch.studies.selection import only_at
 
     workspace = open_workspace(context)
-    history = load_period(workspace, first, last, days, hourly=hourly)
+    named = spell_parameter(parameter) if parameter else None
+    hours_of = [*([named] if named else POLLUTANTS), *weather]
+    history = load_period(workspace, first, last, days, hourly=hourly, hours_of=hours_of)
     return workspace, only_at(history, stations or [])
 
 
@@ -81,7 +89,7 @@ def levels(
     from airwatch.studies import levels as study
     from airwatch.studies.selection import pollutant_of
 
-    workspace, history = _load(context, first, last, station)
+    workspace, history = _load(context, first, last, station, parameter=parameter)
     present(study.levels(history, pollutant_of(history, parameter), repeats), output, workspace)
 
 
@@ -108,7 +116,9 @@ def sma(
 
     if parameter and model != "mixture":
         raise AirwatchError(f"{model} takes all pollutants. For one, add --model mixture.")
-    workspace, history = _load(context, first, last, station, model == "mixture")
+    workspace, history = _load(
+        context, first, last, station, model == "mixture", parameter=parameter
+    )
     study = model_choice(history, model, pollutant_of(history, parameter), repeats)
     present(study, output, workspace)
 
@@ -217,7 +227,7 @@ def roses(
     from airwatch.studies import profiles as study
     from airwatch.studies.selection import pollutant_of
 
-    workspace, history = _load(context, first, last, station)
+    workspace, history = _load(context, first, last, station, parameter=parameter, weather=WIND)
     present(study.roses(history, pollutant_of(history, parameter)), output, workspace)
 
 
@@ -237,7 +247,7 @@ def profiles(
     from airwatch.studies import profiles as study
     from airwatch.studies.selection import pollutant_of
 
-    workspace, history = _load(context, first, last, station)
+    workspace, history = _load(context, first, last, station, parameter=parameter)
     present(study.profiles(history, pollutant_of(history, parameter)), output, workspace)
 
 
@@ -260,7 +270,7 @@ def trends(
     from airwatch.studies import trends as study
     from airwatch.studies.selection import pollutant_of
 
-    workspace, history = _load(context, first, last, station, days=TREND_DAYS)
+    workspace, history = _load(context, first, last, station, days=TREND_DAYS, parameter=parameter)
     found = study.trends(history, pollutant_of(history, parameter), capture / 100)
     present(found, output, workspace)
 

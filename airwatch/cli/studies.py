@@ -1,6 +1,7 @@
 """What the `analyze` and `health` commands share: loading a period, and presenting a study."""
 
 import sys
+from collections.abc import Collection
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ from airwatch.cli.app import Format
 from airwatch.cli.output import printable, show
 from airwatch.clock import DAY, day_start, floor_hour, local_day, parse_period
 from airwatch.errors import AirwatchError
+from airwatch.parameters import PARAMETERS
 
 if TYPE_CHECKING:
     from airwatch.history import History
@@ -27,6 +29,7 @@ def load_period(
     default_days: int = 365,
     before: int = 0,
     hourly: bool = True,
+    hours_of: Collection[str] = PARAMETERS,
 ) -> "History":
     """Return the local days asked for, and some days `before` them.
 
@@ -43,7 +46,9 @@ def load_period(
             raise AirwatchError("There are no readings yet. Import some first.")
         start = start or day_start(local_day(end, zone) - default_days * DAY, zone)
         days = max(1, (local_day(end, zone) - local_day(start, zone)).days) + before
-        known = history.load(con, floor_hour(end, zone), days, None if hourly else 0)
+        known = history.load(
+            con, floor_hour(end, zone), days, None if hourly else 0, hours_of=hours_of
+        )
     if not known.pollutants:
         raise AirwatchError(
             "There are no readings in that period. `airwatch stations` has the days."

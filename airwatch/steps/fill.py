@@ -76,7 +76,7 @@ def _load(
     con: Connection, parameter: str, start: datetime | None, end: datetime | None, daily: bool
 ) -> pd.DataFrame:
     zone = schema.timezone(con)
-    rows = export.rows(con, "daily", [], [parameter], start, end).read_all()
+    rows = export.Export("daily", [], [parameter], start, end).rows(con).read_all()
     means = rows.to_pandas(date_as_object=False).pivot(
         index="day", columns="station", values="mean"
     )

@@ -1,9 +1,11 @@
 """The rows of an export, as queries."""
 
+from dataclasses import dataclass
 from datetime import datetime
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection as Connection
+from duckdb import DuckDBPyRelation as Relation
 
 from airwatch.errors import AirwatchError
 from airwatch.parameters import PARAMETERS
@@ -11,43 +13,60 @@ from airwatch.parameters import PARAMETERS
 OPENAIR_NAMES = {
     "wind_speed": "ws", "wind_direction": "wd", "temperature": "air_temp", "humidity": "rh",
 }  # fmt: skip
-WANTED = """(len($stations::TEXT[]) = 0 OR list_contains($stations, station))
-    AND (len($parameters::TEXT[]) = 0 OR list_contains($parameters, parameter))"""
-DURING = "coalesce({0} >= $start::TIMESTAMPTZ, true) AND coalesce({0} < $end::TIMESTAMPTZ, true)"
-
+# Each table's query, and the column that --from and --to apply to.
 QUERIES = {
     # The plain layout, so that `airwatch import` reads it back.
-    "readings": f"""SELECT station, start AS time, parameter, value, unit, instrument, minutes,
+    "readings": (
+        """SELECT station, start AS time, parameter, value, unit, instrument, minutes,
             stage, low_cost, modelled, flag
-        FROM readings WHERE {WANTED} AND {DURING.format("start")}
-        ORDER BY station, parameter, start, instrument""",
-    "daily": f"""FROM daily WHERE {WANTED} AND {DURING.format("day")}
-        ORDER BY station, parameter, day""",
-    "forecasts": f"""FROM forecasts WHERE {WANTED} AND {DURING.format("day")}
-        ORDER BY station, parameter, statistic, issued, lead""",
+        FROM wanted ORDER BY station, parameter, start, instrument""",
+        "start",
+    ),
+    "daily": ("FROM wanted ORDER BY station, parameter, day", "day"),
+    "forecasts": ("FROM wanted ORDER BY station, parameter, statistic, issued, lead", "day"),
 }
+AT_ONCE = 1_000_000  # rows that are fetched before the database is let go
 
 
-def rows(
-    con: Connection,
-    what: str,
-    stations: list[str],
-    parameters: list[str],
-    start: datetime | None,
-    end: datetime | None,
-) -> pa.RecordBatchReader:
-    """Stream `readings`, `daily`, `forecasts` or an `openair` table."""
-    known = con.execute("SELECT DISTINCT station, parameter FROM store.series").fetchall()
-    if unknown := set(stations) - {station for station, _ in known}:
-        raise AirwatchError(
-            f"There is no station {min(unknown)!r}. `airwatch stations` lists them."
-        )
-    if unknown := set(parameters) - set(PARAMETERS):
-        raise AirwatchError(f"{min(unknown)!r} is not one of {', '.join(PARAMETERS)}.")
-    measured = parameters or [name for name in PARAMETERS if name in {p for _, p in known}]
-    query = _openair(measured) if what == "openair" else QUERIES[what]
-    wanted = {"stations": stations, "parameters": parameters, "start": start, "end": end}
-    return con.sql(query, params=wanted).to_arrow_reader(250_000)
+@dataclass(frozen=True)
+class Export:
+    """`readings`, `daily`, `forecasts` or an `openair` table. An empty choice leaves all in."""
+
+    what: str
+    stations: list[str]
+    parameters: list[str]
+    start: datetime | None
+    end: datetime | None
+
+    def is_small(self, con: Connection) -> bool:
+        query = f"SELECT count(*) < {AT_ONCE} FROM (FROM wanted LIMIT {AT_ONCE})"
+        return bool(self._relation(con, query).fetchall()[0][0])
+
+    def rows(self, con: Connection) -> pa.RecordBatchReader:
+        known = con.execute("SELECT DISTINCT station, parameter FROM store.series").fetchall()
+        if unknown := set(self.stations) - {station for station, _ in known}:
+            raise AirwatchError(
+                f"There is no station {min(unknown)!r}. `airwatch stations` lists them."
+            )
+        if unknown := set(self.parameters) - set(PARAMETERS):
+            raise AirwatchError(f"{min(unknown)!r} is not one of {', '.join(PARAMETERS)}.")
+        measured = self.parameters or [n for n in PARAMETERS if n in {p for _, p in known}]
+        query = _openair(measured) if self.what == "openair" else QUERIES[self.what][0]
+        return self._relation(con, query).to_arrow_reader(250_000)
+
+    def _relation(self, con: Connection, query: str) -> Relation:
+        """Only the conditions that were given go in, which lets DuckDB skip what they rule out."""
+        view = "readings" if self.what == "openair" else self.what
+        time = QUERIES[view][1]
+        conditions = {
+            "station IN ?": self.stations,
+            "parameter IN ?": self.parameters,
+            f"{time} >= ?": self.start,
+            f"{time} < ?": self.end,
+        }
+        given = {condition: value for condition, value in conditions.items() if value}
+        wanted = f"FROM {view} WHERE {' AND '.join(given) or 'true'}"
+        return con.sql(f"WITH wanted AS ({wanted}) {query}", params=list(given.values()))
 
 
 def _openair(parameters: list[str]) -> str:
@@ -66,6 +85,6 @@ def _openair(parameters: list[str]) -> str:
                 strftime(timezone('UTC', start), '%Y-%m-%dT%H:%M:%SZ')) AS date,
             station AS site, station AS code {columns}
         FROM (
-            FROM readings WHERE flag <> 'invalid' AND {WANTED} AND {DURING.format("start")}
+            FROM wanted WHERE flag <> 'invalid'
             QUALIFY minutes = min(minutes) OVER (PARTITION BY station, parameter)
         ) GROUP BY ALL ORDER BY site, date"""

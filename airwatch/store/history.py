@@ -1,5 +1,6 @@
 """Loading what was known at a given time."""
 
+from collections.abc import Collection
 from datetime import date, datetime
 
 import numpy as np
@@ -8,7 +9,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from airwatch.clock import DAY, day_start, local_day
 from airwatch.history import History
-from airwatch.parameters import POLLUTANTS, STATISTICS
+from airwatch.parameters import PARAMETERS, POLLUTANTS, STATISTICS
 from airwatch.store import stations as places
 from airwatch.store import weather
 from airwatch.store.schema import scalar, timezone
@@ -23,10 +24,12 @@ def load(
     days: int,
     hourly_days: int | None = None,
     sample: int | None = None,
+    hours_of: Collection[str] = PARAMETERS,
 ) -> History:
     """Return the last `days` whole days, and hours for the last `hourly_days` and today.
 
     With `sample`, about so many of the stations that measure each parameter stand for the rest.
+    Parameters that are not among `hours_of` have their days alone.
     """
     zone = timezone(con)
     today = local_day(as_of, zone)
@@ -38,16 +41,16 @@ def load(
     if sample and series["station"].nunique() > sample:
         series = series[series["station"].isin(_sample(con, today - days * DAY, today, sample))]
 
-    all_hours = hourly_table(con, series, start, as_of)
-    all_days = _daily_tables(con, all_hours.columns, today - days * DAY, today)
+    columns = pd.MultiIndex.from_frame(series[["parameter", "station"]]).unique()
+    all_hours = hourly_table(con, series[series["parameter"].isin(hours_of)], start, as_of)
+    all_days = _daily_tables(con, columns, today - days * DAY, today)
     hourly, daily = {}, {}
     for parameter in series["parameter"].unique():
-        hours = all_hours[parameter]
         tables = {name: table[parameter] for name, table in all_days.items()}
-        by_hour = hours.notna().any()
-        measured = by_hour | tables["mean"].notna().any()
-        if by_hour.any():
-            hourly[parameter] = _only(hours, by_hour)
+        measured = tables["mean"].notna().any()
+        if parameter in hours_of and (by_hour := all_hours[parameter].notna().any()).any():
+            hourly[parameter] = _only(all_hours[parameter], by_hour)
+            measured |= by_hour
         if measured.any():
             daily[parameter] = {name: _only(table, measured) for name, table in tables.items()}
     stations = places.load(con).set_index("station")

@@ -10,7 +10,7 @@ from airwatch.patterns.counterfactual import pooled
 from airwatch.patterns.trends import profile
 from airwatch.report import figures
 from airwatch.report.study import Section, Study, fingerprint
-from airwatch.studies.selection import finest, period, weather_at, with_unit
+from airwatch.studies.selection import finest, period, weather_of_each, with_unit
 
 ENOUGH_OF_THE_TIME = 1.0  # %: a rarer wind's mean says little
 PREPOSITIONS = {"hour": "at", "weekday": "on", "month": "in"}
@@ -25,7 +25,8 @@ def roses(history: History, parameter: str) -> Study:
     table = history.hourly[parameter]
     winds = {name: history.hourly[name] for name in ("wind_direction", "wind_speed")}
     hours = pd.concat(
-        pd.DataFrame(weather_at(winds, [station]) | {"value": table[station]}) for station in table
+        pd.DataFrame(own | {"value": table[station]})
+        for station, own in weather_of_each(winds, table.columns)
     ).reset_index(drop=True)
     direction, speed, values = hours["wind_direction"], hours["wind_speed"], hours["value"]
     sectors = wind.by_sector(direction, speed, values)

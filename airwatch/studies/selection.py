@@ -1,6 +1,6 @@
 """Choosing a study's pollutants and stations, and taking their series from a history."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
@@ -89,6 +89,21 @@ def weather_at(tables: dict[str, pd.DataFrame], stations: Sequence[str]) -> dict
         own = _mean(tables[name].filter(stations), name)
         weather[name] = own.fillna(_mean(tables[name][own.isna()], name))
     return weather
+
+
+def weather_of_each(
+    tables: dict[str, pd.DataFrame], stations: Sequence[str]
+) -> Iterator[tuple[str, dict[str, pd.Series]]]:
+    """Yield each station and its weather, which is the network's at times when it has none."""
+    network = weather_at(tables, [])
+    for station in stations:
+        yield (
+            station,
+            {
+                name: tables[name][station].fillna(mean) if station in tables[name] else mean
+                for name, mean in network.items()
+            },
+        )
 
 
 def daily_means(history: History) -> dict[str, pd.DataFrame]:

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from airwatch.errors import AirwatchError
 from airwatch.history import History
 from airwatch.parameters import label
 from airwatch.patterns import pmf
+from airwatch.patterns.arrays import sample
 from airwatch.patterns.days import station_days
 from airwatch.patterns.multivariate import absolute_components
 from airwatch.report import figures
@@ -18,16 +20,18 @@ from airwatch.sources.files.names import fold
 WEAK = 3  # times its uncertainty, as in the US EPA's PMF
 RELIABLE = 0.8  # the share of bootstrap runs in which a factor should come back
 MARKERS = 3
+MOST_SAMPLES = 5000  # station-days; more would repeat what these say, and take minutes
 
 
 def daily_samples(history: History) -> pd.DataFrame:
-    """Return the station-days with at least half of the pollutants, as samples by species."""
+    """Return station-days with at least half of the pollutants, as samples by species."""
     table = station_days(history, history.pollutants).dropna(axis=1, how="all")
     table = table.dropna(thresh=max(2, table.shape[1] / 2)).dropna(axis=1, how="all")
     if table.empty:
         raise AirwatchError(
             "No station has two pollutants on one day. Import more, or name files of species."
         )
+    table = table.iloc[np.sort(sample(len(table), MOST_SAMPLES))]
     names = [f"{day:%Y-%m-%d} {station}" for station, day in table.index]
     return table.set_axis(pd.Index(names, name="sample")).sort_index().rename(columns=label)
 
@@ -103,7 +107,7 @@ def by_pmf(
         "of their uncertainties. Bounds are a 90 % interval from refitting to blocks of samples "
         "drawn with replacement. They do not cover all the rotations that fit equally well.",
         settings={"factors": factors, "starts": starts, "resamples": resamples, "robust": robust}
-        | {"weak": ", ".join(weak) or "none"},
+        | {"samples": len(values), "weak": ", ".join(weak) or "none"},
         fingerprint=fingerprint(values, errors),
     )
 

@@ -13,7 +13,14 @@ from airwatch.patterns.trends import MONTHS_NEEDED, monthly_means, trend
 from airwatch.report import figures
 from airwatch.report.charts import Figure
 from airwatch.report.study import Section, Study, fingerprint
-from airwatch.studies.selection import daily_means, local_hours, period, weather_at, with_unit
+from airwatch.studies.selection import (
+    daily_means,
+    local_hours,
+    period,
+    weather_at,
+    weather_of_each,
+    with_unit,
+)
 
 NETWORK = "all stations"
 STATIONS_DRAWN = 12
@@ -26,9 +33,8 @@ def trends(history: History, parameter: str, capture: float = 0.75) -> Study:
     if parameter in history.hourly:
         by_hour = monthly_means(local_hours(history, parameter), capture)
         monthly = by_hour.combine_first(monthly.drop(columns=by_hour.columns))[daily.columns]
-    normal = pd.DataFrame(
-        {name: counterfactual.normalise(daily[name], weather_at(means, [name])) for name in daily}
-    )
+    weathers = weather_of_each(means, daily.columns)
+    normal = pd.DataFrame({at: counterfactual.normalise(daily[at], own) for at, own in weathers})
     normal = monthly_means(normal, capture)
     if daily.shape[1] > 1:
         for table in (monthly, normal):
