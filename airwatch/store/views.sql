@@ -1,4 +1,5 @@
 -- What users query. Run again after every migration.
+-- Write CASE, not if(): DuckDB 2 stores that as a function, which older clients lack.
 
 -- The decisions in force, cut into periods that do not overlap, so that a join adds no row.
 CREATE OR REPLACE VIEW store.rulings AS
@@ -11,9 +12,10 @@ WITH ruled AS (
     SELECT series, edge AS first, lead(edge) OVER (PARTITION BY series ORDER BY edge) AS after
     FROM (SELECT DISTINCT series, unnest([started, ended]) AS edge FROM ruled)
 )
-SELECT p.series, p.first, p.after, arg_max(if(action = 'void', 'invalid', 'ok'), id) AS flag,
-    arg_max(if(action = 'void', 'Voided', 'Cleared') || ' by ' || made_by || ': ' || reason, id)
-        AS reason
+SELECT p.series, p.first, p.after,
+    arg_max(CASE WHEN action = 'void' THEN 'invalid' ELSE 'ok' END, id) AS flag,
+    arg_max(CASE WHEN action = 'void' THEN 'Voided' ELSE 'Cleared' END
+        || ' by ' || made_by || ': ' || reason, id) AS reason
 FROM pieces p JOIN ruled r ON p.series = r.series AND r.started <= p.first AND r.ended >= p.after
 GROUP BY ALL;
 

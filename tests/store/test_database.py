@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -79,3 +80,11 @@ def test_the_zone_can_change_only_while_there_are_no_readings(workspace):
     store(workspace, readings([1]))
     with pytest.raises(AirwatchError, match="stored with timezone Europe/Paris"):
         workspace.database.adopt("UTC", 20)
+
+
+def test_the_views_call_only_functions_that_duckdb_1_4_has(workspace):
+    """A view is stored as text, which the client of a notebook or of R must understand."""
+    views = sql(workspace, "SELECT string_agg(sql, ' ') FROM duckdb_views() WHERE NOT internal")
+    called = set(re.findall(r'(\w+)"?\(', views[0][0]))
+    tried = {"arg_max", "lead", "unnest", "list_value", "row", "starts_with", "CAST", "COALESCE"}
+    assert called <= tried
