@@ -41,6 +41,10 @@ def prefect_errors(before_exit: Callable[[], None] = lambda: None) -> Iterator[N
     try:
         yield
     except httpx.HTTPStatusError as error:
+        if error.response.status_code == httpx.codes.UNAUTHORIZED:
+            raise AirwatchError(
+                "Prefect's server refused access. Put its password in PREFECT_API_AUTH_STRING."
+            ) from None
         raise AirwatchError(
             f"Prefect's server answered with status {error.response.status_code}. See its log, "
             f"and whether its disk is full. {HOW_IT_ENDED}"
@@ -58,7 +62,7 @@ def serve_schedules(workspace: Workspace, port: int) -> None:
     with nullcontext(configured) if configured else local_server(workspace, port) as url:
         zone = workspace.config.timezone
         for name, cron in workspace.config.schedule:
-            print(f"{name}: {cron} ({zone})")
+            print(f"{name}: {cron} ({zone})", flush=True)
         if not configured:
             print(f"Prefect's pages are at http://127.0.0.1:{port}. Stop with Ctrl-C.", flush=True)
         with temporary_settings({PREFECT_API_URL: url}), prefect_errors():

@@ -11,7 +11,8 @@ from airwatch.config import Schedule
 from airwatch.new_workspace import create
 from tests.conftest import ROOT
 from tests.flows.conftest import api, run_deployment
-from tests.servers import answers, background, free_port, wait_for
+from tests.servers import answers, background, free_port, http_server, wait_for
+from tests.sources.services import fakes
 from tests.support import airwatch, configure, destination, sql
 
 
@@ -106,3 +107,12 @@ def test_a_server_that_is_down_is_a_clear_error(workspace):
     env = os.environ | {"PREFECT_API_URL": f"http://127.0.0.1:{free_port()}/api"}
     done = airwatch("-w", workspace.root, "run", "daily", env=env, status=1)
     assert "does not answer" in done.stderr
+
+
+def test_a_server_that_wants_a_password_is_a_clear_error(workspace):
+    with http_server(fakes.Handler) as server:
+        server.asked, server.faults, server.reset = [], [], 0
+        server.service = lambda path, question, headers: "true" if "health" in path else 401
+        env = os.environ | {"PREFECT_API_URL": f"{server.url}/api"}
+        done = airwatch("-w", workspace.root, "run", "daily", env=env, status=1)
+    assert "PREFECT_API_AUTH_STRING" in done.stderr
