@@ -65,7 +65,7 @@ def mute(
 ) -> None:
     """Cover maintenance: from now or --from, a station raises no alert and trains no model.
 
-    Example: airwatch mute Dongsi --to 2024-03-02T16:00 --by QA --reason "Annual service"
+    Example: airwatch mute Dongsi --from 2024-03-02 --to 2024-03-03 --by QA --reason "Service"
     """
     if listing or undo is not None:
         return _manage(context, undo, output)
@@ -91,6 +91,8 @@ def _decide(
     zone = workspace.config.timezone
     start = parse_time(first, zone) if first else floor_hour(datetime.now(UTC), zone)
     end = parse_time(last, zone) if ":" in last else parse_period(None, last, zone)[1]
+    if end and end <= start and not first:
+        raise AirwatchError(f"{last} has passed. Give a later --to, or --from for a past period.")
     if end is None or end <= start:
         raise AirwatchError(f"The period ends ({last}) before it starts. Check --from and --to.")
     with workspace.database.write() as con:
