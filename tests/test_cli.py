@@ -6,9 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from typer.main import get_command
 
-from airwatch.cli import app
+from tests.manual.test_reference import commands
 from tests.support import airwatch, command, configure, readings, sql, store
 
 
@@ -86,18 +85,10 @@ def test_sql_prints_three_forms_and_cannot_write(workspace):
     assert "nope" in airwatch(*ask[:3], "FROM nope", status=1).stderr
 
 
-def commands(group, path=()):
-    for name, each in group.commands.items():
-        if not hasattr(each, "commands") or each.invoke_without_command:
-            yield " ".join([*path, name]), each
-        if hasattr(each, "commands"):
-            yield from commands(each, (*path, name))
-
-
 def test_every_commands_help_has_an_example_of_it():
     lacking = [
         name
-        for name, command in commands(get_command(app))
+        for name, command in commands()
         if not re.search(rf"Example.*airwatch .*{name}", command.help, re.DOTALL)
     ]
     assert lacking == []
