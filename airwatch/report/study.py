@@ -1,7 +1,7 @@
 """A study's report: its findings, charts, tables and methods, on the base template."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -38,6 +38,7 @@ class Study:
     methods: str
     settings: Mapping[str, object] = field(default_factory=dict)
     fingerprint: str = ""
+    heading: Callable[[str], str] = str  # of a column, on the page
 
 
 def fingerprint(*tables: pd.DataFrame) -> str:
