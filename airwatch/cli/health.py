@@ -234,6 +234,7 @@ def burden(
     from airwatch.health.burden import PUBLISHED, RelativeRisk
     from airwatch.health.exposure import city_series
     from airwatch.health.timeseries import Model
+    from airwatch.parameters import PARAMETERS
     from airwatch.studies.health.burden import burden_study, fitted_risk
     from airwatch.studies.health.exposure import daily_tables
     from airwatch.studies.health.table import read_table
@@ -254,6 +255,7 @@ def burden(
         )
 
     workspace, values = None, pd.Series([concentration], dtype=float)
+    unit = "µg/m³" if published else None
     baseline = (rate or 0) * (population or 0) / 1e5
     if file and exposure:
         table = read_table(file, [date, exposure, outcome, temperature])
@@ -270,7 +272,8 @@ def burden(
         history = load_period(workspace, first, last, hourly=False)
         values = city_series(*daily_tables(history, [exposure], statistic).values())
         values = values.rename(f"{exposure.lower()} ({statistic} of each day)")
+        unit = PARAMETERS[exposure.lower()].unit
     if not risk:
         raise AirwatchError("Give --rr or --published, or a table with --outcome to fit a risk to.")
-    study = burden_study(values, risk, baseline, cutoff, limit, smallest)
+    study = burden_study(values, risk, baseline, cutoff, limit, smallest, unit)
     present(study, output, workspace, reports)

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 import typer
@@ -21,6 +22,8 @@ def run(tmp_path, monkeypatch):
         done = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
         assert done.exit_code == 0, done.output
         run.said = done.stderr
+        for page in tmp_path.glob("health-reports/*.html"):  # no heading is left as a raw name
+            assert not re.search(r"<th\b[^>]*>([a-z0-9]+|\w*_\w*)</th>", page.read_text("utf-8"))
         return json.loads(done.stdout)
 
     return run

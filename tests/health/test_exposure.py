@@ -101,4 +101,5 @@ def test_dates_get_the_city_series_and_so_does_the_burden(run, network, tmp_path
     )
     assert row["cases"] == pytest.approx(100 * (1 - 2 / (1.1**2 + 1.1**2.1)))
     assert "pm10" in run.said
-    assert "a mean of 20.5 on 2 days from 2024-01-01 to 2024-01-02" in run.said
+    assert "a mean of 20.5 µg/m³ on 2 days from 2024-01-01 to 2024-01-02" in run.said
+    assert "Limit, µg/m³" in Path("health-reports/health-burden.html").read_text("utf-8")

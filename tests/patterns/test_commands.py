@@ -5,19 +5,12 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
-from airwatch.cli import app
 from airwatch.errors import AirwatchError
 from airwatch.new_workspace import create
+from tests.support import command as run
 
 ODD = "<img src=x>"
-
-
-def run(*arguments):
-    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.stdout
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,7 @@ from airwatch.health.burden import RelativeRisk, attributable
 from airwatch.health.timeseries import Model, fit
 from airwatch.report.figures import profile
 from airwatch.report.study import Section, Study, fingerprint
+from airwatch.studies.health import heading
 from airwatch.studies.health.timeseries import methods
 
 
@@ -16,13 +17,13 @@ def fitted_risk(days: pd.DataFrame, model: Model) -> RelativeRisk:
     return RelativeRisk(rr, lower, upper, f"fitted to this table. {methods(model).rstrip('.')}")
 
 
-def _describe(values: pd.Series) -> str:
+def _describe(values: pd.Series, units: str) -> str:
     if values.name is None:
-        return f"The exposure is a mean of {values.mean():.4g}."
+        return f"The exposure is a mean of {values.mean():.4g}{units}."
     days = f"{len(values):,} days"
     if isinstance(values.index, pd.DatetimeIndex):
         days += f" from {values.index[0]:%Y-%m-%d} to {values.index[-1]:%Y-%m-%d}"
-    return f"The exposure is {values.name}, with a mean of {values.mean():.4g} on {days}."
+    return f"The exposure is {values.name}, with a mean of {values.mean():.4g}{units} on {days}."
 
 
 def burden_study(
@@ -32,8 +33,13 @@ def burden_study(
     cutoff: float,
     limit: float | None,
     smallest: int,
+    unit: str | None,
 ) -> Study:
-    """`values` are daily concentrations, or one mean. `baseline` is cases by day, or in a year."""
+    """`values` are daily concentrations, or one mean. `baseline` is cases by day, or in a year.
+
+    `unit` is None when only the user knows it.
+    """
+    units = f" {unit}" if unit else ""
     if isinstance(baseline, pd.Series):
         if (baseline < 0).any():
             raise AirwatchError(f"{baseline.name!r} must hold counts, and none below 0.")
@@ -52,12 +58,12 @@ def burden_study(
         return f"{row['cases']:{form}}{bounds}, or {row['percent']:.2f} %"
 
     findings = [
-        f"Of {cases:,.0f} cases {period}, those attributable to concentrations above {cutoff:g} "
-        f"number {amount(result.iloc[0])}."
+        f"Of {cases:,.0f} cases {period}, those attributable to concentrations above "
+        f"{cutoff:g}{units} number {amount(result.iloc[0])}."
     ]
     if limit is not None:
-        findings.append(f"Never exceeding {limit:g} would avoid {amount(result.iloc[1])}.")
-    findings.append(_describe(values))
+        findings.append(f"Never exceeding {limit:g}{units} would avoid {amount(result.iloc[1])}.")
+    findings.append(_describe(values, units))
     if risk.lower <= 1 <= risk.upper:
         findings.append("The risk's interval includes 1, so there may be no burden at all.")
     if risk.rr < 1:
@@ -67,7 +73,8 @@ def burden_study(
     avoided = pd.DataFrame(
         [attributable(values, risk, cases, cutoff, each).iloc[1, 1:4] for each in limits], limits
     ).rename(columns={"cases": "mean"})
-    figure = profile(avoided, "Limit, in the concentration's unit", f"Cases avoided {period}")
+    axis = f"Limit, {unit}" if unit else f"Limit, in the unit of {values.name or '--concentration'}"
+    figure = profile(avoided, axis, f"Cases avoided {period}")
     return Study(
         "health-burden",
         "Cases attributable to air pollution",
@@ -79,4 +86,5 @@ def burden_study(
         f"other uncertainty. The risk per 10 units is {risk.rr:.5g}, {risk.source}.",
         {"rr": risk.rr, "lower": risk.lower, "upper": risk.upper, "cutoff": cutoff, "limit": limit},
         fingerprint(values.to_frame().assign(cases=cases)),
+        heading,
     )

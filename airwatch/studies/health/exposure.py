@@ -21,6 +21,7 @@ from airwatch.report.tables import write_table
 from airwatch.sources.files.numbers import as_code
 from airwatch.spatial.estimators import BLOCK, between
 from airwatch.spatial.interpolation import PLACE
+from airwatch.studies.health import heading
 from airwatch.studies.health.table import Dating, HealthTable, read_table
 
 CITY = "city series"
@@ -117,11 +118,11 @@ def link(
         else:
             values, method, error = at_dates(city, ready["date"], windows), CITY, np.nan
         for lags, column in zip(windows, values.T, strict=True):
-            heading = window_name(name, lags)
-            columns[heading] = own = pd.Series(column.round(4), ready.index)
+            title = window_name(name, lags)
+            columns[title] = own = pd.Series(column.round(4), ready.index)
             mean = own.mean() if own.count() >= smallest else np.nan
             summary.append(
-                (heading, unit, round(100 * own.count() / len(people)), mean, method, error)
+                (title, unit, round(100 * own.count() / len(people)), mean, method, error)
             )
         figures[label(name)] = lines(city.to_frame(name), "Day", f"{label(name)}, {unit}")
 
@@ -158,6 +159,7 @@ def link(
         "its days, and needs 75 % of them. Outdoor air at an address is not a person's dose.",
         {"reach, km": reach_km or "from the stations' spacing"},
         fingerprint(people.reset_index(drop=True), *daily.values()),
+        heading,
     )
     return linked.reindex(people.index).assign(link=status), study
 

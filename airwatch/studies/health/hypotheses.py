@@ -7,7 +7,7 @@ from airwatch.health.disclosure import hide
 from airwatch.health.effects import FOREST, estimate
 from airwatch.health.rules import RATIO, mine
 from airwatch.report.study import Section, Study
-from airwatch.studies.health import CAUTION
+from airwatch.studies.health import CAUTION, heading
 from airwatch.studies.health.charts import intervals
 from airwatch.studies.health.cohort import Sample
 
@@ -65,6 +65,7 @@ def rules_study(sample: Sample, support: float, longest: int) -> Study:
         "grown by the same test on quartiles, after Gass et al. (2014).",
         sample.settings | {"support": support, "longest": longest},
         sample.fingerprint,
+        heading,
     )
 
 
@@ -136,4 +137,5 @@ def effects_study(sample: Sample, per: float | None, seed: int) -> Study:
         "tests (Holm).",
         sample.settings | {"per": per, "seed": seed},
         sample.fingerprint,
+        heading,
     )

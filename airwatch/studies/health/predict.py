@@ -13,7 +13,7 @@ from airwatch.health.predict import BLIND, Balance, Comparison, Split
 from airwatch.health.scores import resampled, with_intervals
 from airwatch.report.figures import bars, lines, numbers, plot
 from airwatch.report.study import Section, Study
-from airwatch.studies.health import CAUTION
+from airwatch.studies.health import CAUTION, heading
 from airwatch.studies.health.charts import intervals
 from airwatch.studies.health.cohort import Sample
 
@@ -67,7 +67,10 @@ def predict_study(
         Section("On unseen rows", "", charts, result.reset_index()),
         _calibration(found, sample.smallest),
         Section(f"What {best} relies on", "", figures, table),
-        Section("Every score, with its 95 % interval", table=scores.reset_index()),
+        Section(
+            "Every score, with its 95 % interval",
+            table=scores.rename(index=heading, level="measure").reset_index(),
+        ),
         Section("Tuning", table=_tuning(found)),
     ]
     if line is not None:
@@ -95,6 +98,7 @@ def predict_study(
         "rows, by person or else by fortnight, and take the training rows as given.",
         sample.settings | {"split": by, "balance": balance, "seed": seed},
         sample.fingerprint,
+        heading,
     )
 
 

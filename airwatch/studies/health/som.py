@@ -10,7 +10,7 @@ from airwatch.health.som import Chart, train
 from airwatch.patterns.arrays import Labels
 from airwatch.report.figures import bars, heatmap
 from airwatch.report.study import Section, Study
-from airwatch.studies.health import CAUTION
+from airwatch.studies.health import CAUTION, heading
 from airwatch.studies.health.charts import fans
 from airwatch.studies.health.cohort import Sample
 
@@ -69,7 +69,10 @@ def som_study(sample: Sample, side: int, clusters: int, seed: int) -> Study:
         inputs,
         [
             Section("Inputs", "", {"Importance on unseen rows": weights}, inputs),
-            Section("Accuracy on unseen rows", table=scores.reset_index(names="measure")),
+            Section(
+                "Accuracy on unseen rows",
+                table=scores.rename(index=heading).reset_index(names="measure"),
+            ),
             section("Supervised map", taught, Risk=heat),
             section("Unsupervised map", maps.unsupervised),
             Section(
@@ -88,6 +91,7 @@ def som_study(sample: Sample, side: int, clusters: int, seed: int) -> Study:
         "and, given dates, the season and weekday.",
         sample.settings | {"side": side, "clusters": clusters, "seed": seed},
         sample.fingerprint,
+        heading,
     )
 
 

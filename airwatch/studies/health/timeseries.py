@@ -12,7 +12,7 @@ from airwatch.health.terms import Form
 from airwatch.health.timeseries import MEMORY, Model, Risk, fit, pool, sensitivity
 from airwatch.report.figures import bars, lines
 from airwatch.report.study import Section, Study, fingerprint
-from airwatch.studies.health import CAUTION
+from airwatch.studies.health import CAUTION, heading
 from airwatch.studies.health.charts import intervals, risk_curve
 from airwatch.studies.health.table import Dating, HealthTable
 
@@ -159,6 +159,7 @@ def timeseries_study(
         methods(model) + (" Cities are pooled by DerSimonian and Laird." * (len(risks) > 1)),
         settings,
         fingerprint(days),
+        heading,
     )
 
 
