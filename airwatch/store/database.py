@@ -19,6 +19,7 @@ from airwatch.store import schema
 LOCK_SECONDS = 120.0  # for another airwatch process, which will let go soon
 OUTSIDER_SECONDS = 10.0  # for a notebook, which may never
 NO_ROOM = [os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)]
+DAMAGED = ("Corrupt database file", "Could not read enough bytes")
 SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -126,6 +127,10 @@ class Database:
             yield
         except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
             raise self._unusable("used", error) from None
+        except duckdb.Error as error:
+            if not any(words in str(error) for words in DAMAGED):
+                raise
+            raise self._unusable("used", error) from None
 
     def _unusable(self, verb: str, error: Exception) -> StoreError:
         if any(words in str(error) for words in NO_ROOM):
@@ -133,6 +138,8 @@ class Database:
                 f"There is no room left on the disk for {self.path}. Free some space and run "
                 "again; what was stored is intact."
             )
+        if any(words in str(error) for words in DAMAGED):
+            return StoreError(f"{self.path} is damaged. Use `airwatch restore` on a backup.")
         return StoreError(f"{self.path} could not be {verb}: {first_line(error)}")
 
     def _open(self, read_only: bool) -> Connection:
