@@ -150,7 +150,7 @@ def test_a_sound_zip_of_the_wrong_things_is_refused(backup, tmp_path, name, chan
     assert list(tmp_path.iterdir()) == [tmp_path / "other.zip"]
 
 
-def test_a_damaged_database_does_not_replace_the_last_good_backup(workspace, tmp_path):
+def test_a_damaged_or_lost_database_does_not_replace_the_last_good_backup(workspace, tmp_path):
     with workspace.database.write() as con:
         con.execute(
             """INSERT INTO store.daily
@@ -163,6 +163,11 @@ def test_a_damaged_database_does_not_replace_the_last_good_backup(workspace, tmp
         database.write(b"rot" * 100)
     with pytest.raises(AirwatchError, match="damaged"):
         back_up(workspace, file)
+    with pytest.raises(AirwatchError, match=r"is damaged\. Use `airwatch restore`"):
+        sql(workspace, "SELECT sum(mean + max_1h + max_8h) FROM daily")
+    workspace.database.path.unlink()
+    with pytest.raises(AirwatchError, match="There is no"):
+        command("-w", workspace.root, "backup", file)
     assert file.read_bytes() == good
 
 

@@ -7,7 +7,6 @@ from zoneinfo import ZoneInfo
 
 import typer
 
-from airwatch.cli.app import open_workspace
 from airwatch.cli.output import printable
 from airwatch.errors import AirwatchError
 
@@ -24,8 +23,9 @@ def backup(
     Example: airwatch -w city backup city.zip
     """
     from airwatch.steps.backup import back_up
+    from airwatch.workspace import Workspace
 
-    workspace = open_workspace(context)
+    workspace = Workspace(context.obj)
     if target.is_dir():
         now = datetime.now(UTC).astimezone(ZoneInfo(workspace.config.timezone))
         target /= f"{workspace.root.name}-{now:%Y-%m-%d-%H%M%S}.zip"
@@ -67,8 +67,9 @@ def snapshot(
     Example: airwatch -w city snapshot
     """
     from airwatch.store.copies import save_copy
+    from airwatch.workspace import Workspace
 
-    workspace = open_workspace(context)
+    workspace = Workspace(context.obj)
     file = file or workspace.root / "snapshot.duckdb"
     if file.name.casefold() == workspace.database.path.name:
         raise AirwatchError(f"{file.name} is the name of a live database. Choose another.")

@@ -3,12 +3,11 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
-from airwatch.errors import AirwatchError
+from airwatch.errors import AirwatchError, StoreError
 from airwatch.store import schema
-from airwatch.store.database import Database, first_line
+from airwatch.store.database import Database
 
 
 def save_copy(database: Database, file: Path, *, read_back: bool = False) -> int:
@@ -16,6 +15,8 @@ def save_copy(database: Database, file: Path, *, read_back: bool = False) -> int
 
     Whoever has the old `file` open keeps reading that. Reading back checks each block's checksum.
     """
+    if not database.path.exists():  # an empty copy could replace the last good one
+        raise AirwatchError(f"There is no {database.path} to copy. If it is lost, restore it.")
     with TemporaryDirectory(dir=file.parent, prefix=".airwatch-") as scratch:
         copy = Database(Path(scratch, database.path.name))
         database.copy_to(copy)
@@ -25,10 +26,10 @@ def save_copy(database: Database, file: Path, *, read_back: bool = False) -> int
                 version = int(schema.setting(con, "format") or 0)
                 if read_back:
                     _read_all(con)
-        except (AirwatchError, duckdb.Error) as error:
+        except StoreError:
             raise AirwatchError(
                 f"The copy of {database.path} cannot be read: it is damaged, or the disk is full. "
-                f"Make room, or restore an earlier backup.\n{first_line(error)}"
+                "Make room, or restore an earlier backup."
             ) from None
         Path(f"{file}.wal").unlink(missing_ok=True)  # a notebook's, which fits only the old copy
         copy.path.replace(file)
