@@ -60,7 +60,8 @@ class Search:
             except ValidationError as error:
                 raise AirwatchError(f"--source {name}: {explain(error)}.") from None
             except AirwatchError as error:
-                raise AirwatchError(f"{name}: {error}") from None
+                cause = str(error).partition(" The next run")[0]  # there is none yet
+                raise AirwatchError(f"{name}: {cause} No workspace was made.") from None
             self.findings.append(service.terms or f"Credit: {service.credit}")
             sources.append(settings)
         return sources, found

@@ -125,7 +125,8 @@ def test_no_secret_shows_anywhere(
     with zipfile.ZipFile(backup) as archive:
         found |= {f"backup of {name}": archive.read(name) for name in archive.namelist()}
     records = Path(prefect_server["PREFECT_HOME"])
-    for path in (*workspace.root.rglob("*"), *records.rglob("*")):
+    # SQLite moves rows from its log to its file, so the log is read first.
+    for path in (*workspace.root.rglob("*"), *sorted(records.rglob("*"), reverse=True)):
         if path.is_file() and path.name != ".env":
             found[str(path)] = path.read_bytes()
     # The places that were searched do hold the run's problems.

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that start-up stays quick."""
 
+import re
 import sys
 from collections.abc import Callable
 
@@ -40,8 +41,8 @@ for _panel, _commands in _PANELS.items():
         app.command(_command.__name__.removesuffix("_files"), rich_help_panel=_panel)(_command)
 app.add_typer(alerts.alerts, name="alerts", rich_help_panel="Ask")
 app.add_typer(data.stations, name="stations", rich_help_panel="Data")
-app.add_typer(analyze, name="analyze", rich_help_panel="Forecasts")
-app.add_typer(health_studies, name="health", rich_help_panel="Forecasts")
+app.add_typer(analyze, name="analyze", rich_help_panel="Studies")
+app.add_typer(health_studies, name="health", rich_help_panel="Studies")
 
 
 def main() -> None:
@@ -49,4 +50,5 @@ def main() -> None:
     try:
         app()
     except (AirwatchError, OSError) as error:
-        sys.exit(f"Error: {printable(str(error))}")
+        cause = re.sub(r"^\[Errno \d+\] ", "", str(error))
+        sys.exit(f"Error: {printable(cause)}")

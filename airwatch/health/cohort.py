@@ -48,10 +48,6 @@ class Cohort:
         parts = {name: part for name, part in vars(self).items() if part is not None}
         return replace(self, **{name: part[rows] for name, part in parts.items()})
 
-    def exposed(self) -> Self:
-        """Return the rows that have every exposure."""
-        return self.take(self.exposures.notna().all(axis=1))
-
     def check(self, binary: bool = False) -> None:
         outcome, variables = self.outcome, self.variables
         if (outcome < 0).any() or (outcome % 1).any():
