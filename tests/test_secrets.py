@@ -8,10 +8,10 @@ from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from prefect.logging.handlers import APILogHandler
 from typer.testing import CliRunner
 
 from airwatch.cli import app
+from airwatch.cli.runs import load_flow
 from airwatch.sources.services import http
 from tests.servers import free_port, http_server
 from tests.sources.services import fakes
@@ -88,8 +88,12 @@ def planted(host, mailbox):
 def test_no_secret_shows_anywhere(
     workspace, mailbox, prefect_server, prefect_client, monkeypatch, caplog, tmp_path
 ):
+    from prefect.logging.handlers import APILogHandler
+
     monkeypatch.setattr(http, "ATTEMPTS", 1)
     monkeypatch.setattr(http, "sleep", lambda seconds: None)
+    load_flow("hourly")  # importing Prefect sets up logging afresh
+    monkeypatch.setattr(logging.root, "handlers", [caplog.handler])
     caplog.set_level(logging.DEBUG)
     monkeypatch.setattr(logging.getLogger("airwatch"), "handlers", [caplog.handler])
     store_days(workspace, [10, 90])
@@ -111,6 +115,7 @@ def test_no_secret_shows_anywhere(
         statuses, printed = zip(*(run(*words) for words in commands), strict=True)
     APILogHandler().flush()
 
+    assert logging.root.level == logging.DEBUG
     assert statuses == (0, 3, 1, 1, 0, 0), printed
     [(problems,)] = sql(workspace, "SELECT problems FROM runs")
     for each in workspace.config.destinations:
@@ -130,8 +135,12 @@ def test_no_secret_shows_anywhere(
         if path.is_file() and path.name != ".env":
             found[str(path)] = path.read_bytes()
     # The places that were searched do hold the run's problems.
-    for place in ("output", "runs", "outbox", "index.html", "prefect.db"):
-        assert any(b"HTTP 401" in content for name, content in found.items() if place in name)
+    for place in ("output", "log", "runs", "outbox", "index.html", "prefect.db"):
+        assert any(
+            b"HTTP 401" in content
+            for name, content in found.items()
+            if name.endswith((place, f"{place}-wal"))
+        )
     leaks = [
         f"{name}: {content[max(0, leak.start() - 150) : leak.end()]}"
         for name, content in found.items()

@@ -30,7 +30,8 @@ MALFORMED = (
     zipfile.BadZipFile,
 )  # fmt: skip
 
-logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs whole URLs, keys included
+for _name in ("httpx", "httpcore"):  # they log whole URLs and redirects, keys included
+    logging.getLogger(_name).setLevel(logging.WARNING)
 log = logging.getLogger("airwatch")
 
 
