@@ -1,6 +1,6 @@
 """Whole commands on simulated networks of 12 to 1,000 stations, against a running Prefect server.
 
-Usage: python -m benchmarks.scale [small|baseline|country|history]. Runs are rehearsals, so that
+Usage: python -m benchmarks.scale [small|baseline|country|history|dask]. Runs are rehearsals, so that
 they can be a day apart. `country` needs 2 GB of disk and ten minutes.
 """
 
@@ -12,7 +12,7 @@ import sys
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
@@ -24,6 +24,7 @@ from airwatch.new_workspace import create
 from airwatch.steps.backtest import backtest
 from airwatch.workspace import Workspace
 from benchmarks.common import best_of, cost, race, record, run_parts
+from tests.cluster import cluster
 from tests.servers import prefect_server
 
 TODAY = datetime(2025, 3, 10, 7, tzinfo=UTC)
@@ -146,9 +147,25 @@ def history() -> None:
     cost("A daily run on ten years of history", *quickest(3, *works))
 
 
+def dask() -> None:
+    """The two workers share this machine's cores, so they show the overhead more than the gain."""
+    here = network(100)[0]
+    there = shutil.copytree(here, Path(SCRATCH, "spread"))
+    year = ["--from", (TODAY - 367 * DAY).date(), "--to", (TODAY - 3 * DAY).date()]
+    commands = {
+        "Retraining on two Dask workers": ["run", "retrain", "--dry-run", "--as-of", TODAY.date()],
+        "A year's backtest on two Dask workers": ["backtest", "--parameter", "pm25", *year],
+    }
+    with cluster(Path(SCRATCH), ["one", "two"]) as (address, *_):
+        configure(there, f'[dask]\nscheduler = "{address}"')
+        for work, command in commands.items():
+            runs = (partial(python, "-m", "airwatch", "-w", r, *command) for r in (here, there))
+            cost(work, *quickest(2, *runs))
+
+
 if __name__ == "__main__":
     for package in ("airwatch", "flows", "tasks"):  # as an installer would
         compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
     with TemporaryDirectory() as SCRATCH, prefect_server(Path(mkdtemp(dir=SCRATCH))) as client:
         os.environ.update(client)
-        run_parts(small, baseline, country, history)
+        run_parts(small, baseline, country, history, dask)

@@ -1,12 +1,13 @@
 """Training on a Dask cluster. Its workers only compute, so the flow stays the only writer."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cached_property, partial
 from typing import Any
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
+from prefect.context import TaskRunContext
 
 from airwatch.steps.workers import Data, Result, Workers, on_one_core
 
@@ -34,17 +35,28 @@ class Cluster(Workers):
         self.sent: tuple[object, Any] = None, None  # the last data, and its future
 
     def count(self) -> int:
-        return sum(self._runner.client.nthreads().values()) if self._runner else 0
+        if not self._runner:
+            return 0
+        try:
+            threads = sum(self._runner.client.nthreads().values())
+        except OSError:
+            threads = 0
+        if not threads:
+            self._give_up("it has no workers")
+        return threads
 
     def submit(self, work: Callable[[Data], Result], data: Data) -> Callable[[], Result]:
         here = super().submit(work, data)
-        if not self._runner:
+        if not self.count():
             return here
         if self.sent[0] is not data:
             # As a job and not scattered, so that the scheduler can replace a lost worker's copy.
             parcel = self._runner.client.submit(_unchanged, _Parcel(data), pure=False)
             self.sent = data, parcel
-        future = self._runner.submit(_train, {"work": work, "parcel": self.sent[1]})
+        # Prefect sends the calling task's arguments along, and ours hold the settings' secrets.
+        caller = TaskRunContext.get()
+        with caller.model_copy(update={"parameters": {}}) if caller else nullcontext():
+            future = self._runner.submit(_train, {"work": work, "parcel": self.sent[1]})
         return partial(self._wait, future, here)
 
     def _wait(self, future: Any, here: Callable[[], Result]) -> Result:
@@ -53,7 +65,6 @@ class Cluster(Workers):
                 with suppress(TimeoutError):
                     result: Result = future.result(PATIENCE_SECONDS).content
                     return result
-            self._give_up("it has no workers")
         except Exception as error:
             result = here()  # if this fails too, the fault is not the cluster's
             self._give_up(f"a job ended in {type(error).__name__}")
@@ -66,12 +77,9 @@ class Cluster(Workers):
             from prefect_dask import DaskTaskRunner
 
             settings = {"timeout": CONNECT_SECONDS}
-            runner = self.stack.enter_context(
-                DaskTaskRunner(address=self.address, client_kwargs=settings)
-            )
-            if runner.client.nthreads():
-                return runner
-            self._give_up("it has no workers")
+            runner = DaskTaskRunner(address=self.address, client_kwargs=settings)
+            self.stack.enter_context(runner).client.nthreads()
+            return runner
         except ImportError:
             self._give_up("airwatch was installed without its extra `dask`")
         except (OSError, ValueError):

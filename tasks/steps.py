@@ -8,10 +8,12 @@ from prefect.cache_policies import NO_CACHE
 from airwatch.errors import StoreError
 from airwatch.forecast import Forecaster
 from airwatch.steps import announce as rules
+from airwatch.steps import backtest as scoring
 from airwatch.steps import deliver as outbox
 from airwatch.steps import detect, models, report
 from airwatch.steps import pull as sources
-from airwatch.steps.run import Run
+from airwatch.steps.run import Run, log
+from airwatch.workspace import Workspace
 from tasks.cluster import workers
 
 
@@ -42,3 +44,9 @@ write_report = step(report.write_report)
 def refresh_models(run: Run, force: bool = False) -> list[Forecaster]:
     with workers(run.config.dask.scheduler, run.complain) as at_hand:
         return models.refresh_models(run, force, at_hand)
+
+
+@step
+def backtest(workspace: Workspace, *settings: Any) -> scoring.Backtest:
+    with workers(workspace.config.dask.scheduler, log.warning) as at_hand:
+        return scoring.backtest(workspace, *settings, workers=at_hand)  # type: ignore[misc]

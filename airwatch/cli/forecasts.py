@@ -9,6 +9,7 @@ import typer
 from airwatch.cli.app import Format, From, Output, To, open_workspace
 from airwatch.cli.output import printable, progress, show, spreadsheet_text
 from airwatch.cli.queries import answer
+from airwatch.cli.runs import call_flow
 from airwatch.clock import local_day, parse_period, parse_time
 from airwatch.errors import AirwatchError
 from airwatch.parameters import POLLUTANTS
@@ -69,11 +70,15 @@ def backtest(
     zone = workspace.config.timezone
     parse_period(first, last, zone)
     start, end = (local_day(parse_time(day, zone), zone) for day in (first, last))
-    with progress():
-        from airwatch.steps import backtest as step
+    from airwatch.steps import backtest as step
 
-        target = parameter, statistic or step.usual_statistic(workspace, parameter)
-        done = step.backtest(workspace, target, start, end, issue_hour, delay, threshold)
+    target = parameter, statistic or step.usual_statistic(workspace, parameter)
+    settings = target, start, end, issue_hour, delay, threshold
+    if workspace.config.dask.scheduler:
+        done = call_flow("backtest", workspace, *settings)
+    else:
+        with progress():
+            done = step.backtest(workspace, *settings)
     if save:
         names = done.forecasts["station"].map(spreadsheet_text)
         done.forecasts.assign(station=names).to_csv(save, index=False)

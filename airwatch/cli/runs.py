@@ -132,10 +132,7 @@ def set_up_prefect() -> None:
     logging.raiseExceptions = False
 
 
-def run_flow(name: str, workspace: "Workspace", **parameters: object) -> None:
-    if not parameters.get("dry_run"):
-        with suppress(StoreError):  # the flow meets it too, and tells the operators
-            workspace.prepare()
+def call_flow(name: str, workspace: "Workspace", *arguments: object, **parameters: object) -> Any:
     set_up_prefect()
     with ExitStack() as stack:
         stack.enter_context(progress())
@@ -144,8 +141,14 @@ def run_flow(name: str, workspace: "Workspace", **parameters: object) -> None:
 
         configured_server()
         with prefect_errors(before_exit=stack.close):
-            summary = load_flow(name)(workspace=str(workspace.root), **parameters)
+            return load_flow(name)(*arguments, workspace=str(workspace.root), **parameters)
 
+
+def run_flow(name: str, workspace: "Workspace", **parameters: object) -> None:
+    if not parameters.get("dry_run"):
+        with suppress(StoreError):  # the flow meets it too, and tells the operators
+            workspace.prepare()
+    summary = call_flow(name, workspace, **parameters)
     print(printable(f"{summary.title}: {summary.status}"))
     for topic, lines in {**summary.lines, "Problems": summary.problems}.items():
         for number, line in enumerate(lines):

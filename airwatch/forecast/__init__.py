@@ -2,7 +2,7 @@
 
 from airwatch.forecast.features import Inputs
 from airwatch.forecast.feed import RECENT_DAYS
-from airwatch.forecast.forecaster import Forecaster, targets, train
+from airwatch.forecast.forecaster import Forecaster, fit, targets, train
 from airwatch.forecast.svr import PooledSVR
 
-__all__ = ["RECENT_DAYS", "Forecaster", "Inputs", "PooledSVR", "targets", "train"]
+__all__ = ["RECENT_DAYS", "Forecaster", "Inputs", "PooledSVR", "fit", "targets", "train"]

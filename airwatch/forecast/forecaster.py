@@ -15,18 +15,15 @@ from airwatch.forecast.candidates import BASELINES, CANDIDATES, PERSISTENCE, Lea
 from airwatch.forecast.drivers import drivers
 from airwatch.forecast.features import Cases, Inputs
 from airwatch.forecast.feed import LEVEL_DAYS, RECENT_DAYS, last_whole_day
-from airwatch.forecast.record import ENTRY, FEWEST_DAYS, HIGH, LOW, RECORD_DAYS, Record, chance_of
+from airwatch.forecast.lesson import WEEK, Lesson
+from airwatch.forecast.record import ENTRY, FEWEST_DAYS, HIGH, LOW, Record, chance_of
 from airwatch.forecast.surroundings import LEADS
 from airwatch.history import History
 from airwatch.parameters import STATISTICS, label
 
 FORMAT = 5  # raise it when an input changes its meaning, so that stored models are retrained
 PEAKS = {"o3": "max_8h", "no2": "max_1h"}
-DAYS_NEEDED = 60
-HELD_OUT = 1 / 3  # of the days, up to RECORD_DAYS
 HOURS_ADRIFT = 2
-YEAR = 365
-WEEK = 7 * DAY
 DECIMALS = 6  # so that rounding error never lifts a forecast over a threshold
 
 
@@ -162,58 +159,42 @@ def targets(history: History) -> list[tuple[str, str]]:
     ]
 
 
+def fit(inputs: Inputs, parameter: str, statistic: str) -> list[Lead]:
+    """Do the costly part of a training, which does not depend on the current forecaster."""
+    return Lesson(inputs, parameter, statistic).fit()
+
+
 def train(
-    inputs: Inputs, parameter: str, statistic: str, current: Forecaster | None = None
+    inputs: Inputs,
+    parameter: str,
+    statistic: str,
+    current: Forecaster | None = None,
+    fitted: list[Lead] | None = None,
 ) -> Forecaster:
     """Train for the history's issue hour and delay, and publish what is best on unseen days.
 
     Those are the days on which the `current` forecaster has scored every candidate. Without
-    them, the last days are held out of a first fit.
+    them, the last days are held out of a first fit. `fitted` is the result of `fit`, if at hand.
     """
-    history, today, reach = inputs.history, inputs.today, inputs.reach(parameter)
-    last, table = last_whole_day(today, reach), history.daily[parameter][statistic]
-    days = table.loc[:last].dropna(how="all").index
-    first = days[0] if len(days) else today
-    stations = feed.sample(feed.stations_of(history, parameter, statistic, len(table)))
-    # From the table's first day, which the other pollutants share.
-    past = inputs.cases((parameter, statistic), min([today, *table.index[:1]]), reach, stations)
-    lately, past = past[past.day > (today - WEEK).to_datetime64()], past.between(first, last)
-
-    held_out = min(RECORD_DAYS, int(HELD_OUT * len(days)))
-    split = days[-held_out] if held_out else today
-    early = past.between(first, last_whole_day(split, reach))
-    late = past[past.day >= split.to_datetime64()]
-    window: tuple[date | None, date | None] = None, None
-    if len(days):
-        window = days[0].date(), days[-1].date()
-    hour = feed.issue_hour(history)
-
-    def forecaster(models: list[str], leads: list[Lead], record: Record, reason: str) -> Forecaster:
-        subject, kinds = f"{label(parameter)} {STATISTICS[statistic]}", _baselines(models)
-        note = f"The {subject} is a baseline ({kinds}): {reason}" if kinds else ""
-        return Forecaster(
-            parameter, statistic, tuple(models), hour, reach, note, *window, leads, record
-        )
-
-    if len(days) < DAYS_NEEDED or not (_has_every_lead(early) and _has_every_lead(late)):
-        reason = f"a model needs {DAYS_NEEDED} days of history and has {len(days)}"
-        if len(days) >= DAYS_NEEDED:
-            reason = f"its {len(days)} days of history are too far apart for a model"
-        record = Record().extended(past, candidates.forecast([], past), reach)
-        return forecaster([PERSISTENCE] * len(LEADS), [], record, reason)
-
-    leads = candidates.fit(past, _usable(past, lately))
-    if current and _can_go_on(current, inputs, leads):
-        record = current.update(inputs).record
-        if _is_broken(leads, current, inputs):
-            leads, window = current.leads, (current.data_from, current.data_to)
+    lesson = Lesson(inputs, parameter, statistic)
+    leads, window = fitted or lesson.fit(), lesson.window
+    if not leads:
+        record, reason = lesson.score_baselines(), lesson.shortage
+        models = [PERSISTENCE] * len(LEADS)
     else:
-        trial = candidates.fit(early, _usable(early, lately))
-        record = Record().extended(late, candidates.forecast(trial, late), reach)
-    models = [
-        record.choose(current.models[lead - 1] if current else "ensemble", lead) for lead in LEADS
-    ]
-    return forecaster(models, leads, record, f"no model did better on the last {record.days} days")
+        if current and _can_go_on(current, inputs, leads):
+            record = current.update(inputs).record
+            if _is_broken(leads, current, inputs):
+                leads, window = current.leads, (current.data_from, current.data_to)
+        else:
+            record = lesson.trial()
+        models = [record.choose(current.models[n - 1] if current else "ensemble", n) for n in LEADS]
+        reason = f"no model did better on the last {record.days} days"
+
+    subject, kinds = f"{label(parameter)} {STATISTICS[statistic]}", _baselines(models)
+    note = f"The {subject} is a baseline ({kinds}): {reason}" if kinds else ""
+    timing = feed.issue_hour(inputs.history), lesson.reach
+    return Forecaster(parameter, statistic, tuple(models), *timing, note, *window, leads, record)
 
 
 def _baselines(models: list[str]) -> str:
@@ -249,18 +230,3 @@ def _is_broken(leads: list[Lead], current: Forecaster, inputs: Inputs) -> bool:
 def _lately(inputs: Inputs) -> pd.Timestamp:
     """Return a first issue day that serves an ordinary update and today's forecast alike."""
     return inputs.today - (len(LEADS) + 1) * DAY
-
-
-def _has_every_lead(found: Cases) -> bool:
-    return bool((np.isfinite(found.observed).sum(axis=0) > 1).all())
-
-
-def _usable(past: Cases, lately: Cases) -> list[str]:
-    """Return the inputs that were known often enough, and that still arrive in time."""
-    days = len(np.unique(past.day))
-    usable = np.isfinite(past.inputs).mean(axis=0) >= min(0.5, DAYS_NEEDED / days)
-    if len(lately):
-        usable &= np.isfinite(lately.inputs).any(axis=0)
-    names = [name for name, use in zip(past.names, usable, strict=True) if use]
-    # Part of a year would pass a trend off as the season.
-    return [name for name in names if days >= YEAR - WEEK.days or not name.startswith("season")]

@@ -1,16 +1,19 @@
 """Issuing forecasts as of past days with the daily run's code, and scoring them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
+from functools import partial
 from zoneinfo import ZoneInfo
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from airwatch import forecast
-from airwatch.clock import DAY, HOUR, Moment, floor_hour
+from airwatch.clock import DAY, HOUR, Moment, floor_hour, local_day
 from airwatch.errors import AirwatchError
-from airwatch.forecast import RECENT_DAYS, Forecaster, verification
+from airwatch.forecast import RECENT_DAYS, Forecaster, Inputs, verification
+from airwatch.forecast.candidates import Lead
 from airwatch.forecast.feed import last_whole_day
 from airwatch.forecast.surroundings import LEADS
 from airwatch.history import History
@@ -20,6 +23,7 @@ from airwatch.steps.models import inputs_of, predict
 from airwatch.steps.replay import DAYS_AT_ONCE, LONGEST
 from airwatch.steps.run import Run, log
 from airwatch.steps.trainer import routine_reason
+from airwatch.steps.workers import Workers
 from airwatch.store import history
 from airwatch.workspace import Workspace
 
@@ -51,6 +55,7 @@ def backtest(
     hour: int = 7,
     delay: int = 0,
     threshold: float | None = None,
+    workers: Workers | None = None,
 ) -> Backtest:
     """Issue a forecast at `hour` on each day, from readings `delay` hours old. Nothing is stored.
 
@@ -74,11 +79,12 @@ def backtest(
     if target[0] not in whole.daily:
         raise nothing
 
-    issuer = _Issuer(archive, target, delay)
-    for start in range(0, len(moments), DAYS_AT_ONCE):
+    runs = [Run("backtest", workspace, moment) for moment in moments]
+    issuer = _Issuer(archive, target, delay, workers or Workers())
+    for start in range(0, len(runs), DAYS_AT_ONCE):
         with database.hold(), threadpool_limits(1):
-            for moment in moments[start : start + DAYS_AT_ONCE]:
-                issuer.issue(Run("backtest", workspace, moment))
+            for number, run in enumerate(runs[start : start + DAYS_AT_ONCE], start + 1):
+                issuer.issue(run, later=runs[number:])
     if not issuer.issues:
         raise nothing
     issued = pd.concat(issuer.issues, ignore_index=True)
@@ -89,37 +95,62 @@ def backtest(
     if scores.empty:
         raise nothing
     verified["issued"] = verified["issued"].dt.tz_convert(zone)
-    return Backtest(verified[SAVED], scores, issuer.trainings)
+    return Backtest(verified[SAVED], scores, len(issuer.trained))
 
 
 class _Issuer:
     """Keeps one forecaster current from day to day, as the daily run does in the database."""
 
-    def __init__(self, archive: Archive, target: tuple[str, str], delay: int) -> None:
-        self.archive, self.target, self.delay = archive, target, delay
+    def __init__(
+        self, archive: Archive, target: tuple[str, str], delay: int, workers: Workers
+    ) -> None:
+        self.archive, self.target, self.delay, self.workers = archive, target, delay, workers
         self.model: Forecaster | None = None
-        self.trained, self.days, self.trainings = archive.last, 0, 0
+        self.trained: list[Run] = []
+        self.fits: dict[Run, Callable[[], list[Lead]]] = {}
         self.issues: list[pd.DataFrame] = []
         self.with_data = archive.learnt.daily[target[0]]["mean"].dropna(how="all").index
 
-    def issue(self, run: Run) -> None:
-        as_of, model = run.moment.as_of, self.model
-        recent = inputs_of(run, self._known(run, self.archive.watched, RECENT_DAYS))
+    def issue(self, run: Run, later: list[Run]) -> None:
+        model, watched = self.model, self.archive.watched
+        recent = inputs_of(run, self._known(run, watched, RECENT_DAYS))
         if self.target[0] not in recent.history.daily:
             return
-        since = recent.today - TRAINING_DAYS * DAY
-        days = int(((self.with_data >= since) & (self.with_data < recent.today)).sum())
-        age = as_of - self.trained
-        if model and not routine_reason(run.config, age, self.days, days, model.suits(recent)):
+        if model and not self._is_due(run, self.trained[-1], model.suits(recent)):
             self.model = model.update(recent)
         else:
             log.info("Training as of %s", recent.today.date())
-            past = inputs_of(run, self._known(run, self.archive.learnt, TRAINING_DAYS), True)
-            self.model = forecast.train(past, *self.target, model)
-            self.trained, self.days, self.trainings = as_of, days, self.trainings + 1
+            fitted = self.fits.get(run)
+            self.trained.append(run)
+            self._fit_ahead(run, later)
+            self.model = forecast.train(self._past(run), *self.target, model, fitted and fitted())
         known = last_whole_day(recent.today, recent.reach(self.target[0]))
         if len(issue := predict(run, self.model, recent)):
-            self.issues.append(issue.assign(issued=as_of, known=known))
+            self.issues.append(issue.assign(issued=run.moment.as_of, known=known))
+
+    def _fit_ahead(self, trained: Run, later: list[Run]) -> None:
+        """Each day depends on the last, but the fits that routine will call for do not."""
+        begun, self.fits, room = self.fits, {}, self.workers.count()
+        work = partial(forecast.fit, parameter=self.target[0], statistic=self.target[1])
+        for run in later:
+            if len(self.fits) == room:
+                return
+            if self._is_due(run, trained, suits=True):
+                self.fits[run] = begun.get(run) or self.workers.submit(work, self._past(run))
+                trained = run
+
+    def _is_due(self, run: Run, trained: Run, suits: bool) -> bool:
+        age = run.moment.as_of - trained.moment.as_of
+        return bool(routine_reason(run.config, age, self._days(trained), self._days(run), suits))
+
+    def _days(self, run: Run) -> int:
+        """Return how many days with data a training would have."""
+        today = pd.Timestamp(local_day(run.moment.as_of, run.config.timezone))
+        first, after = self.with_data.searchsorted([today - TRAINING_DAYS * DAY, today])
+        return int(after - first)
+
+    def _past(self, run: Run) -> Inputs:
+        return inputs_of(run, self._known(run, self.archive.learnt, TRAINING_DAYS), training=True)
 
     def _known(self, run: Run, whole: History, days: int) -> History:
         known = whole.earlier(run.moment.as_of, days)

@@ -2,40 +2,21 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
 
 import pytest
-from distributed import Client
+from distributed.protocol.pickle import dumps
 
 from airwatch.clock import DAY
 from airwatch.new_workspace import create
 from airwatch.steps.models import issue_forecasts, refresh_models
 from airwatch.steps.pull import pull
 from airwatch.workspace import Workspace
-from tests.servers import background, free_port, wait_for
-from tests.support import NOON, airwatch, configure, live_run, sql
+from tests.cluster import cluster
+from tests.servers import free_port, wait_for
+from tests.support import NOON, airwatch, configure, destination, live_run, sql
 
 DAILY = "run", "daily", "--as-of", NOON.isoformat()
 FORECASTS = "SELECT * EXCLUDE (rehearsal) FROM forecasts ORDER BY ALL"
-
-
-@contextmanager
-def cluster(folder, workers):
-    """Yield the scheduler's address, a client, and the workers' processes by name."""
-    port = free_port()
-    address, quiet = f"tcp://127.0.0.1:{port}", ["--host", "127.0.0.1", "--no-dashboard"]
-    quiet += ["--dashboard-address", "127.0.0.1:0"]
-    with ExitStack() as stack:
-
-        def start(name, *arguments):
-            return stack.enter_context(background("dask", *arguments, *quiet, log=folder / name))
-
-        start("scheduler", "scheduler", "--port", port)
-        options = "worker", address, "--nthreads", 1, "--no-nanny", "--name"
-        processes = {name: start(name, *options, name) for name in workers}
-        client = stack.enter_context(Client(address, timeout=120, set_as_default=False))
-        wait_for(lambda: len(client.nthreads()) == len(workers))
-        yield address, client, processes
 
 
 def training(client):
@@ -71,10 +52,16 @@ def test_workers_train_the_same_models_though_one_is_killed(
 ):
     with cluster(tmp_path, ["one", "two"]) as (address, client, processes):
         workspace = on_cluster(loaded, tmp_path, address)
+        configure(workspace, destination("chat", "slack://T111/B222/SECRETTOKEN"))
         with ThreadPoolExecutor() as pool:
             run = pool.submit(airwatch, "-w", workspace.root, *DAILY, env=prefect_server)
             wait_for(lambda: run.done() or len(training(client)) == 2)
             assert not run.done(), run.result().stdout
+            sent = client.run_on_scheduler(
+                lambda dask_scheduler: dumps([t.run_spec for t in dask_scheduler.tasks.values()])
+            )
+            assert b"sim-01" in sent
+            assert b"SECRETTOKEN" not in sent
             processes["one"].kill()
             assert "10 trained" in run.result().stdout
         assert len(client.nthreads()) == 1
@@ -91,6 +78,23 @@ def test_when_the_last_worker_dies_the_run_trains_by_itself_and_says_so(
         processes["one"].kill()
         assert f"Dask at {address}: it has no workers" in run.result().stdout
     assert sql(workspace, FORECASTS) == local_forecasts
+
+
+def test_a_backtest_fits_on_both_workers_and_gives_the_same_forecasts(
+    loaded, prefect_server, tmp_path
+):
+    def backtest(workspace, file):
+        days = "--from", "2025-01-20", "--to", "2025-03-05"
+        arguments = "backtest", "--parameter", "no2", *days, "--save", tmp_path / file
+        airwatch("-w", workspace.root, *arguments, env=prefect_server)
+        return (tmp_path / file).read_text()
+
+    with cluster(tmp_path, ["one", "two"]) as (address, client, _):
+        client.get_task_stream()  # starts the record
+        spread = backtest(on_cluster(loaded, tmp_path, address), "spread.csv")
+        fits = [job for job in client.get_task_stream() if "train" in str(job["key"])]
+    assert len({job["worker"] for job in fits if job["status"] == "OK"}) == 2
+    assert spread == backtest(loaded, "local.csv")
 
 
 def test_a_scheduler_that_is_down_is_named_and_the_work_is_done_here(monkeypatch):
