@@ -1,7 +1,7 @@
 """Whole commands on simulated networks of 12 to 1,000 stations, against a running Prefect server.
 
-Usage: python -m benchmarks.scale [small|baseline|country|history|dask]. Runs are rehearsals, so that
-they can be a day apart. `country` needs 2 GB of disk and ten minutes.
+Usage: python -m benchmarks.scale [small|baseline|country|history|dask]. Runs are rehearsals, so
+that they can be a day apart. `country` needs 4 GB of disk and ten minutes.
 """
 
 import compileall

@@ -1,5 +1,6 @@
 """Training on a Dask cluster. Its workers only compute, so the flow stays the only writer."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cached_property, partial
@@ -8,6 +9,7 @@ from typing import Any
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect.context import TaskRunContext
+from prefect.settings import get_current_settings
 
 from airwatch.steps.workers import Data, Result, Workers, on_one_core
 
@@ -15,16 +17,22 @@ CONNECT_SECONDS = 10
 PATIENCE_SECONDS = 5  # between looks at whether any worker is left
 
 
-@task(name="train", cache_policy=NO_CACHE, persist_result=False)
-def _train(work: Callable[[Any], Any], parcel: "_Parcel") -> Any:
-    return _Parcel(on_one_core(work, parcel.content))
-
-
 class _Parcel:
     """Prefect searches arguments and results for futures, unless they are opaque like this."""
 
     def __init__(self, content: Any) -> None:
         self.content = content
+
+
+def _unchanged(parcel: _Parcel) -> _Parcel:
+    return parcel
+
+
+def _train(work: Callable[[Any], Any], parcel: _Parcel) -> _Parcel:
+    return _Parcel(on_one_core(work, parcel.content))
+
+
+train = task(_train, name="train", cache_policy=NO_CACHE, persist_result=False)
 
 
 class Cluster(Workers):
@@ -49,14 +57,17 @@ class Cluster(Workers):
         here = super().submit(work, data)
         if not self.count():
             return here
+        client = self._runner.client
         if self.sent[0] is not data:
             # As a job and not scattered, so that the scheduler can replace a lost worker's copy.
-            parcel = self._runner.client.submit(_unchanged, _Parcel(data), pure=False)
-            self.sent = data, parcel
+            with warnings.catch_warnings(action="ignore", category=UserWarning):  # of its size
+                self.sent = data, client.submit(_unchanged, _Parcel(data), pure=False)
+        if not get_current_settings().api.url:  # a task would make each worker start a server
+            return partial(self._wait, client.submit(_train, work, self.sent[1], pure=False), here)
         # Prefect sends the calling task's arguments along, and ours hold the settings' secrets.
         caller = TaskRunContext.get()
         with caller.model_copy(update={"parameters": {}}) if caller else nullcontext():
-            future = self._runner.submit(_train, {"work": work, "parcel": self.sent[1]})
+            future = self._runner.submit(train, {"work": work, "parcel": self.sent[1]})
         return partial(self._wait, future, here)
 
     def _wait(self, future: Any, here: Callable[[], Result]) -> Result:
@@ -95,7 +106,3 @@ class Cluster(Workers):
 def workers(address: str | None, complain: Callable[[str], None]) -> Iterator[Workers]:
     with ExitStack() as stack:
         yield Cluster(address, complain, stack) if address else Workers()
-
-
-def _unchanged(parcel: _Parcel) -> _Parcel:
-    return parcel

@@ -80,13 +80,11 @@ def test_when_the_last_worker_dies_the_run_trains_by_itself_and_says_so(
     assert sql(workspace, FORECASTS) == local_forecasts
 
 
-def test_a_backtest_fits_on_both_workers_and_gives_the_same_forecasts(
-    loaded, prefect_server, tmp_path
-):
+def test_a_backtest_with_no_prefect_server_fits_on_both_workers_as_it_would_here(loaded, tmp_path):
     def backtest(workspace, file):
         days = "--from", "2025-01-20", "--to", "2025-03-05"
         arguments = "backtest", "--parameter", "no2", *days, "--save", tmp_path / file
-        airwatch("-w", workspace.root, *arguments, env=prefect_server)
+        airwatch("-w", workspace.root, *arguments)
         return (tmp_path / file).read_text()
 
     with cluster(tmp_path, ["one", "two"]) as (address, client, _):
