@@ -6,6 +6,7 @@ that they can be a day apart. `country` needs 4 GB of disk and ten minutes.
 
 import compileall
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -19,11 +20,13 @@ from tempfile import TemporaryDirectory, mkdtemp
 import numpy as np
 import pandas as pd
 
-from airwatch.clock import DAY
+from airwatch.clock import DAY, Moment
+from airwatch.forecast import Inputs, fit
 from airwatch.new_workspace import create
 from airwatch.steps.backtest import backtest
+from airwatch.steps.run import Run
 from airwatch.workspace import Workspace
-from benchmarks.common import best_of, cost, race, record, run_parts
+from benchmarks.common import best_of, cost, processor_seconds, race, record, run_parts
 from tests.cluster import cluster
 from tests.servers import prefect_server
 
@@ -131,10 +134,14 @@ def _errors(root: Path) -> str:
 
 
 def country() -> None:
-    (_, tenth), (root, first) = network(100), network(1000)
-    cost("Loading and training 1,000 stations", tenth.seconds, first.seconds)
+    (_, hundred), (root, first) = network(100), network(1000)
+    cost("Loading and training 1,000 stations", hundred.seconds, first.seconds)
     days = [next_run(100), next_run(1000), next_run(100), next_run(1000, retrain=True)]
-    cost("A daily run on 1,000 stations", min(days[0].seconds, days[2].seconds), days[1].seconds)
+    tenth = min(days[0], days[2], key=lambda each: each.seconds)
+    cost("A daily run on 1,000 stations", tenth.seconds, days[1].seconds)
+    seconds, memory = days[1].seconds - tenth.seconds, days[1].gigabytes - tenth.gigabytes
+    record("A further station in a daily run", f"{seconds / 0.9:.0f} ms, {memory / 0.9:.1f} MB")
+    record("A further station in a first run", f"{(first.seconds - hundred.seconds) / 0.9:.0f} ms")
     with Workspace(root).database.read() as con:
         [(count,)] = con.execute("SELECT count(*) FROM store.measurements").fetchall()
     memory = [f"{each.gigabytes:.1f} GB" for each in (first, days[1], days[3])]
@@ -156,6 +163,10 @@ def dask() -> None:
         "Retraining on two Dask workers": ["run", "retrain", "--dry-run", "--as-of", TODAY.date()],
         "A year's backtest on two Dask workers": ["backtest", "--parameter", "pm25", *year],
     }
+    past = Inputs(Run("retrain", Workspace(here), Moment(TODAY - DAY)).training_history())
+    seconds = processor_seconds(lambda: fit(past, "pm25", "mean"), 1)
+    megabytes = len(pickle.dumps(past.history)) / 1e6
+    record("Fitting one forecaster", f"{seconds:.1f} s, from {megabytes:.0f} MB of history")
     with cluster(Path(SCRATCH), ["one", "two"]) as (address, *_):
         configure(there, f'[dask]\nscheduler = "{address}"')
         for work, command in commands.items():

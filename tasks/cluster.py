@@ -32,7 +32,7 @@ def _train(work: Callable[[Any], Any], parcel: _Parcel) -> _Parcel:
     return _Parcel(on_one_core(work, parcel.content))
 
 
-train = task(_train, name="train", cache_policy=NO_CACHE, persist_result=False)
+train = task(name="train", cache_policy=NO_CACHE, persist_result=False)(_train)
 
 
 class Cluster(Workers):
