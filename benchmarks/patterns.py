@@ -84,12 +84,13 @@ def som() -> None:
     def report(work: str, took: float, weights: np.ndarray) -> None:
         race(work, took, taken, f"errors {errors(ours.codebook_)}, against {errors(weights)}")
 
-    online = MiniSom(SIDE, SIDE, rows.shape[1], sigma=1, random_seed=0)
-    online.pca_weights_init(rows)
-    took = processor_seconds(lambda: online.train(rows, ROWS), 1)
-    report("An 8 × 8 map of 100,000 Beijing hours", took, online.get_weights())
+    for sigma, work in ((2, "An 8 × 8 map of 100,000 Beijing hours"), (1, "The same, unordered")):
+        online = MiniSom(SIDE, SIDE, rows.shape[1], sigma=sigma, random_seed=0)
+        online.pca_weights_init(rows)
+        took = processor_seconds(lambda online=online: online.train(rows, ROWS), 1)
+        report(work, took, online.get_weights())
     if (found := peer("RSCRIPT", "Rscript", KOHONEN, rows=rows)) is not None:
-        report("The same map", found[0], found[1:])
+        report("The same, in R", found[0], found[1:])
 
 
 def pmf() -> None:
