@@ -20,11 +20,11 @@ from tempfile import TemporaryDirectory, mkdtemp
 import numpy as np
 import pandas as pd
 
-from airwatch.clock import DAY, Moment
+from airwatch.clock import DAY
 from airwatch.forecast import Inputs, fit
 from airwatch.new_workspace import create
+from airwatch.steps.archive import Archive
 from airwatch.steps.backtest import backtest
-from airwatch.steps.run import Run
 from airwatch.workspace import Workspace
 from benchmarks.common import best_of, cost, processor_seconds, race, record, run_parts
 from tests.cluster import cluster
@@ -163,7 +163,7 @@ def dask() -> None:
         "Retraining on two Dask workers": ["run", "retrain", "--dry-run", "--as-of", TODAY.date()],
         "A year's backtest on two Dask workers": ["backtest", "--parameter", "pm25", *year],
     }
-    past = Inputs(Run("retrain", Workspace(here), Moment(TODAY - DAY)).training_history())
+    past = Inputs(Archive(Workspace(here).database, TODAY - DAY).learnt(TODAY - DAY))
     seconds = processor_seconds(lambda: fit(past, "pm25", "mean"), 1)
     megabytes = len(pickle.dumps(past.history)) / 1e6
     record("Fitting one forecaster", f"{seconds:.1f} s, from {megabytes:.0f} MB of history")
@@ -179,4 +179,5 @@ if __name__ == "__main__":
         compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
     with TemporaryDirectory() as SCRATCH, prefect_server(Path(mkdtemp(dir=SCRATCH))) as client:
         os.environ.update(client)
-        run_parts(small, baseline, country, history, dask)
+        # A child's peak memory counts its parent's, so `country` comes before this one grows.
+        run_parts(small, country, history, baseline, dask)

@@ -1,5 +1,6 @@
 """Training on a Dask cluster. Its workers only compute, so the flow stays the only writer."""
 
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
@@ -14,6 +15,7 @@ from prefect.settings import get_current_settings
 from airwatch.steps.workers import Data, Result, Workers, on_one_core
 
 CONNECT_SECONDS = 10
+JOB_SECONDS = 300  # a job takes seconds, and the day's alerts are waiting behind it
 PATIENCE_SECONDS = 5  # between looks at whether any worker is left
 
 
@@ -71,8 +73,12 @@ class Cluster(Workers):
         return partial(self._wait, future, here)
 
     def _wait(self, future: Any, here: Callable[[], Result]) -> Result:
+        deadline = time.monotonic() + JOB_SECONDS
         try:
             while self.count():
+                if time.monotonic() > deadline:
+                    self._give_up(f"a job was not done in {JOB_SECONDS} seconds")
+                    break
                 with suppress(TimeoutError):
                     result: Result = future.result(PATIENCE_SECONDS).content
                     return result

@@ -226,3 +226,32 @@ def test_a_notebook_keeps_a_snapshot_open_while_runs_go_on(workspace):
 def test_a_copy_never_lands_on_the_workspace_itself(workspace, verb, name):
     with pytest.raises(AirwatchError, match=name):
         command("-w", workspace.root, verb, workspace.root / name)
+
+
+@pytest.mark.parametrize("name", ["kept.zip", "city-2025-01-02-030000.zip"])
+def test_a_database_that_was_started_afresh_displaces_no_backup(workspace, tmp_path, name):
+    store(workspace, readings(range(10)))
+    back_up(workspace, good := tmp_path / name)
+    kept = good.read_bytes()
+    workspace.database.path.unlink()
+    store(workspace, readings([1, 2]))
+    with pytest.raises(AirwatchError, match=r"has 2 readings, and .* has 10"):
+        back_up(workspace, tmp_path / name.replace("01-02", "01-03"))
+    assert good.read_bytes() == kept
+
+
+def test_a_snapshot_replaces_only_a_snapshot(workspace, tmp_path):
+    for _ in range(2):
+        command("-w", workspace.root, "snapshot", tmp_path / "ours.duckdb")
+    with duckdb.connect(mine := tmp_path / "mine.duckdb") as con:
+        con.execute("CREATE TABLE notes AS SELECT 7")
+    with pytest.raises(AirwatchError, match="no earlier snapshot"):
+        command("-w", workspace.root, "snapshot", mine)
+    with duckdb.connect(mine) as con:
+        assert con.execute("FROM notes").fetchall() == [(7,)]
+
+
+def test_what_is_restored_is_as_private_as_the_backup(backup, tmp_path):
+    restore(backup, tmp_path / "again")
+    for name in ("airwatch.toml", "airwatch.duckdb"):
+        assert (tmp_path / "again" / name).stat().st_mode & 0o777 == 0o600

@@ -8,11 +8,15 @@ from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import pandas as pd
 from typer.testing import CliRunner
 
 from airwatch.cli import app
 from airwatch.cli.runs import load_flow
+from airwatch.sources.batch import Batch
+from airwatch.sources.delivery import Delivery
 from airwatch.sources.services import http
+from airwatch.sources.services.conceal import concealed
 from tests.servers import free_port, http_server
 from tests.sources.services import fakes
 from tests.steps.test_alerts import store_days
@@ -147,3 +151,13 @@ def test_no_secret_shows_anywhere(
         if (leak := PIECE.search(content))
     ]
     assert not leaks, "\n".join(leaks)
+
+
+def test_an_unread_row_keeps_its_station_and_date_but_no_key():
+    shown = "https://ann:plainpassword@example.org/a7c9e1f3b5/${KEY}"
+    shown += "?site=Marylebone&from=2025-03-01&token=opensesame"
+    row = "Marylebone,2025-03-05T04:00,4O.1,plainpassword,a7c9e1f3b5,fromtheenvironment,opensesame"
+    batch = Batch("file", pd.DataFrame(), quarantine=pd.DataFrame({"row": [row], "reason": ""}))
+    sent = shown.replace("${KEY}", "fromtheenvironment")
+    [read] = concealed(Delivery("file", lambda: [batch], "", ""), sent, shown).read()
+    assert read.quarantine["row"][0] == "Marylebone,2025-03-05T04:00,4O.1,***,***,***,***"

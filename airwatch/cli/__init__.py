@@ -1,6 +1,7 @@
 """The command line. Commands import what they need when they run, so that start-up stays quick."""
 
 import re
+import signal
 import sys
 from collections.abc import Callable
 
@@ -47,6 +48,8 @@ app.add_typer(health_studies, name="health", rich_help_panel="Studies")
 
 def main() -> None:
     collect_seldom()
+    # So that temporary copies of the database are cleared away.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app()
     except (AirwatchError, OSError) as error:

@@ -10,6 +10,8 @@ import typer
 from airwatch.cli.output import printable
 from airwatch.errors import AirwatchError
 
+DEFAULT = "snapshot.duckdb"
+
 
 def backup(
     context: typer.Context,
@@ -66,14 +68,20 @@ def snapshot(
 
     Example: airwatch -w city snapshot
     """
-    from airwatch.store.copies import save_copy
+    from airwatch.store.copies import is_a_copy, save_copy
     from airwatch.workspace import Workspace
 
     workspace = Workspace(context.obj)
-    file = file or workspace.root / "snapshot.duckdb"
+    file = file or workspace.root / DEFAULT
     if file.name.casefold() == workspace.database.path.name:
         raise AirwatchError(f"{file.name} is the name of a live database. Choose another.")
     if file.suffix != ".duckdb" or not file.parent.is_dir():
         raise AirwatchError(f"{file} must be a .duckdb file, in a folder that exists.")
+    if file.stem.casefold() == "store":  # DuckDB would confuse it with the schema of that name
+        raise AirwatchError(
+            f"The views cannot be read in a file named {file.name}. Choose another."
+        )
+    if file.exists() and file.name != DEFAULT and not is_a_copy(file):
+        raise AirwatchError(f"{file} is no earlier snapshot, or is in use. Choose another name.")
     save_copy(workspace.database, file)
     print(file)

@@ -77,11 +77,16 @@ class Inputs:
     """A history, ready for forecasters. What they have in common is worked out once.
 
     `country` is the ISO 3166 code of the country whose weekends and public holidays apply.
+    A history that is a sample of a network takes where its readings end from the `whole`.
     """
 
-    def __init__(self, history: History, country: str | None = None) -> None:
+    def __init__(
+        self, history: History, country: str | None = None, whole: "Inputs | None" = None
+    ) -> None:
         self.history, self.country, self.today = history, country, history.today
-        self._reaches: dict[str, int] = {}
+        self._reaches: dict[str, int] = (
+            {name: whole.reach(name) for name in whole.history.pollutants} if whole else {}
+        )
         self._reporting: dict[tuple[str, str], pd.Index] = {}
         self._shared: dict[object, tuple[View, list[Field], dict[str, Array]]] = {}
         self._cases: dict[object, Cases] = {}

@@ -27,8 +27,16 @@ class Archive:
         with self.database.read() as con:
             return history.load(con, self.last, self.days + HISTORY_DAYS, self.days + RECENT_DAYS)
 
+    def learnt(self, as_of: datetime) -> History:
+        """Return years of hours to train on. Those of a whole country would not fit in memory."""
+        if self._small_network:
+            return self._small_network.earlier(as_of, TRAINING_DAYS)
+        with self.database.read() as con:  # each time, or later stations would sway the sample
+            return history.load(con, as_of, TRAINING_DAYS, sample=SAMPLE)
+
     @cached_property
-    def learnt(self) -> History:
-        """Years of hours to train on. Those of a whole country would not fit in memory."""
+    def _small_network(self) -> History | None:
         with self.database.read() as con:
-            return history.load(con, self.last, self.days + TRAINING_DAYS, sample=SAMPLE)
+            if history.count_stations(con) > SAMPLE:
+                return None
+            return history.load(con, self.last, self.days + TRAINING_DAYS)

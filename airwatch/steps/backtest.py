@@ -19,8 +19,8 @@ from airwatch.forecast.surroundings import LEADS
 from airwatch.history import History
 from airwatch.parameters import STATISTICS, label
 from airwatch.steps.archive import TRAINING_DAYS, Archive
-from airwatch.steps.models import inputs_of, predict
-from airwatch.steps.replay import DAYS_AT_ONCE, LONGEST
+from airwatch.steps.models import inputs_of, predict, training_inputs
+from airwatch.steps.replay import LONGEST
 from airwatch.steps.run import Run, log
 from airwatch.steps.trainer import routine_reason
 from airwatch.steps.workers import Workers
@@ -61,7 +61,7 @@ def backtest(
 
     Exceedances are of `threshold` (µg/m³), by default that of the alert level.
     """
-    zone, database = workspace.config.timezone, workspace.database
+    zone = workspace.config.timezone
     if (last - first).days >= LONGEST:
         raise AirwatchError(f"A backtest covers at most {LONGEST} days. Check --from and --to.")
     times = (
@@ -70,21 +70,20 @@ def backtest(
     moments = [Moment(floor_hour(each, zone), rehearsal=True) for each in times]
     subject = f"{label(target[0])} {STATISTICS[target[1]]}"
     end = floor_hour(moments[-1].as_of + (len(LEADS) + 1) * DAY, zone)
-    archive = Archive(database, end, len(moments) + len(LEADS) + 1)
-    whole = archive.watched
     nothing = AirwatchError(
         f"There is no {subject} to score from {first} to {last}. "
         "`airwatch stations` shows the days with readings."
     )
-    if target[0] not in whole.daily:
-        raise nothing
-
-    runs = [Run("backtest", workspace, moment) for moment in moments]
-    issuer = _Issuer(archive, target, delay, workers or Workers())
-    for start in range(0, len(runs), DAYS_AT_ONCE):
-        with database.hold(), threadpool_limits(1):
-            for number, run in enumerate(runs[start : start + DAYS_AT_ONCE], start + 1):
-                issuer.issue(run, later=runs[number:])
+    # On a copy, which can stay open throughout and keeps no run waiting.
+    with workspace.copy() as copy, copy.database.hold(), threadpool_limits(1):
+        archive = Archive(copy.database, end, len(moments) + len(LEADS) + 1)
+        whole = archive.watched
+        if target[0] not in whole.daily:
+            raise nothing
+        runs = [Run("backtest", copy, moment) for moment in moments]
+        issuer = _Issuer(archive, target, delay, workers or Workers())
+        for number, run in enumerate(runs, 1):
+            issuer.issue(run, later=runs[number:])
     if not issuer.issues:
         raise nothing
     issued = pd.concat(issuer.issues, ignore_index=True)
@@ -109,11 +108,11 @@ class _Issuer:
         self.trained: list[Run] = []
         self.fits: dict[Run, Callable[[], list[Lead]]] = {}
         self.issues: list[pd.DataFrame] = []
-        self.with_data = archive.learnt.daily[target[0]]["mean"].dropna(how="all").index
+        with archive.database.read() as con:
+            self.with_data = history.days_of(con, target[0])
 
     def issue(self, run: Run, later: list[Run]) -> None:
-        model, watched = self.model, self.archive.watched
-        recent = inputs_of(run, self._known(run, watched, RECENT_DAYS))
+        model, recent = self.model, self._recent(run)
         if self.target[0] not in recent.history.daily:
             return
         if model and not self._is_due(run, self.trained[-1], model.suits(recent)):
@@ -149,12 +148,16 @@ class _Issuer:
         first, after = self.with_data.searchsorted([today - TRAINING_DAYS * DAY, today])
         return int(after - first)
 
-    def _past(self, run: Run) -> Inputs:
-        return inputs_of(run, self._known(run, self.archive.learnt, TRAINING_DAYS), training=True)
+    def _recent(self, run: Run) -> Inputs:
+        known = self.archive.watched.earlier(run.moment.as_of, RECENT_DAYS)
+        return inputs_of(run, self._arrived(known, RECENT_DAYS))
 
-    def _known(self, run: Run, whole: History, days: int) -> History:
-        known = whole.earlier(run.moment.as_of, days)
+    def _past(self, run: Run) -> Inputs:
+        known = self._arrived(self.archive.learnt(run.moment.as_of), TRAINING_DAYS)
+        return training_inputs(run, known, self._recent(run))
+
+    def _arrived(self, known: History, days: int) -> History:
         if not self.delay:
             return known
-        arrived = known.earlier(run.moment.as_of - self.delay * HOUR, days)
+        arrived = known.earlier(known.as_of - self.delay * HOUR, days)
         return replace(known, hourly=arrived.hourly, daily=arrived.daily)

@@ -1,5 +1,6 @@
 """A workspace in one zip file, and back."""
 
+import glob
 import hashlib
 import json
 import os
@@ -32,11 +33,15 @@ def back_up(workspace: Workspace, file: Path, with_secrets: bool = False) -> Non
         contents, packed = Path(scratch, "contents"), Path(scratch, "backup.zip")
         _gather(workspace, contents, with_secrets)
         database = workspace.database
-        version = copies.save_copy(database, contents / database.path.name, read_back=True)
+        version, readings = copies.save_copy(
+            database, contents / database.path.name, read_back=True
+        )
+        _refuse_to_shrink(workspace, file, readings)
         digests = _digests(contents)
         manifest = {
             "layout": LAYOUT,
             "format": version,
+            "readings": readings,
             "made": datetime.now(UTC).isoformat(timespec="seconds"),
             "sha256": digests,
         }
@@ -68,13 +73,30 @@ def restore(file: Path, folder: Path) -> Restored:
         workspace = Workspace(scratch)
         with workspace.database.write() as con:
             withheld = copies.withhold_alerts(con)
-        if has_secrets := (workspace.root / SECRETS).exists():
-            (workspace.root / SECRETS).chmod(0o600)
+        has_secrets = (workspace.root / SECRETS).exists()
+        for name in (CONFIG, workspace.database.path.name, *[SECRETS] * has_secrets):
+            (workspace.root / name).chmod(0o600)  # as private as the backup was
         folder.mkdir(parents=True, exist_ok=True)
         # The config comes last, since it is what makes a folder a workspace.
         for path in sorted(workspace.root.iterdir(), key=lambda path: path.name == CONFIG):
             path.rename(folder / path.name)
     return Restored(made, withheld, has_secrets)
+
+
+def _refuse_to_shrink(workspace: Workspace, file: Path, readings: int) -> None:
+    """A lost database is soon started afresh, and its backups would push out the good ones."""
+    dated = file.parent.glob(f"{glob.escape(workspace.root.name)}-[0-9][0-9][0-9][0-9]-*.zip")
+    last = file if file.exists() else max(dated, default=file)
+    try:
+        with zipfile.ZipFile(last) as archive:
+            had = json.loads(archive.read(MANIFEST))["readings"]
+    except (OSError, zipfile.BadZipFile, KeyError, ValueError):
+        return
+    if readings < had / 2:
+        raise AirwatchError(
+            f"The database has {readings:,} readings, and {last} has {had:,}. If they were lost, "
+            "restore that backup. If not, back up to another folder."
+        )
 
 
 def _gather(workspace: Workspace, contents: Path, with_secrets: bool) -> None:

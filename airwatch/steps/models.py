@@ -33,13 +33,17 @@ RELABELLED_DAYS = 14
 _INPUTS: WeakKeyDictionary[Run, Inputs] = WeakKeyDictionary()
 
 
-def inputs_of(run: Run, known: History, training: bool = False) -> Inputs:
+def inputs_of(run: Run, known: History) -> Inputs:
     """A station keeps its forecast through a fault, from its earlier days and its neighbours."""
     # A series that has been off its level for weeks would have nothing left to forecast from.
     lately = known.as_of - SIDELINED_FOR
     troubles = [e for e in run.troubles() if e.ended or e.started > lately or not is_gradual(e)]
-    usable = run.sound(known) if training else without_faults(known, troubles)
-    return Inputs(usable, run.config.country or _country_of(run.config.timezone))
+    country = run.config.country or _country_of(run.config.timezone)
+    return Inputs(without_faults(known, troubles), country)
+
+
+def training_inputs(run: Run, past: History, recent: Inputs) -> Inputs:
+    return Inputs(run.sound(past), recent.country, whole=recent)
 
 
 def predict(run: Run, forecaster: Forecaster, inputs: Inputs) -> pd.DataFrame:
@@ -63,7 +67,7 @@ def refresh_models(
         return []
     trainer = Trainer(run, force)
     recent = _INPUTS[run] = inputs_of(run, run.recent)
-    past = cache(lambda: inputs_of(run, run.training_history(), training=True))
+    past = cache(lambda: training_inputs(run, run.archive.learnt(run.moment.as_of), recent))
 
     def train(target: tuple[str, str], current: Forecaster | None) -> Callable[[], Forecaster]:
         work = partial(forecast.train, parameter=target[0], statistic=target[1], current=current)

@@ -83,9 +83,6 @@ class Run:
     def history(self, days: int, hourly_days: int | None = None) -> History:
         return self.archive.watched.earlier(self.moment.as_of, days, hourly_days)
 
-    def training_history(self) -> History:
-        return self.archive.learnt.earlier(self.moment.as_of, TRAINING_DAYS)
-
     def troubles(self) -> list[Event]:
         """Return the recorded faults and drifts of the last years, and periods of maintenance."""
         since = self.moment.as_of - TRAINING_DAYS * DAY

@@ -91,8 +91,13 @@ class Trainer:
         return trained
 
     def save(self, con: Connection) -> None:
+        """Store the new versions, but undo no pin or training that was made in the meantime."""
+        now = models.current(con, self.run.moment) if self.versions else {}
         for version in self.versions:
-            models.save(con, version, self.run.moment)
+            other = now.get(version.name)
+            yields = other and (other.pinned or version.action == "updated")
+            if not yields or other == self.stored.get(version.name):
+                models.save(con, version, self.run.moment)
 
     def _keep(self, name: str, model: M, reason: str, days: int) -> M:
         """Note a new version, which was trained if there is a `reason`, and otherwise updated."""

@@ -3,6 +3,7 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import duckdb
 from duckdb import DuckDBPyConnection as Connection
 
 from airwatch.errors import AirwatchError, StoreError
@@ -10,10 +11,11 @@ from airwatch.store import schema
 from airwatch.store.database import Database
 
 
-def save_copy(database: Database, file: Path, *, read_back: bool = False) -> int:
-    """Put the database, as it is between two transactions, in one file, and return its format.
+def save_copy(database: Database, file: Path, *, read_back: bool = False) -> tuple[int, int]:
+    """Put the database, as it is between two transactions, in one file.
 
-    Whoever has the old `file` open keeps reading that. Reading back checks each block's checksum.
+    Return its format and its count of readings. Whoever has the old `file` open keeps reading that.
+    Reading back checks each block's checksum.
     """
     if not database.path.exists():  # an empty copy could replace the last good one
         raise AirwatchError(f"There is no {database.path} to copy. If it is lost, restore it.")
@@ -24,6 +26,7 @@ def save_copy(database: Database, file: Path, *, read_back: bool = False) -> int
             with copy.hold(), copy.read() as con:
                 con.execute("CHECKPOINT")  # takes in the log that a killed run leaves
                 version = int(schema.setting(con, "format") or 0)
+                readings = schema.scalar(con, "SELECT count(*) FROM store.measurements")
                 if read_back:
                     _read_all(con)
         except StoreError:
@@ -33,7 +36,16 @@ def save_copy(database: Database, file: Path, *, read_back: bool = False) -> int
             ) from None
         Path(f"{file}.wal").unlink(missing_ok=True)  # a notebook's, which fits only the old copy
         copy.path.replace(file)
-    return version
+    return version, readings
+
+
+def is_a_copy(file: Path) -> bool:
+    """Return whether a file is an airwatch database."""
+    try:
+        with duckdb.connect(file, read_only=True) as con:
+            return bool(schema.setting(con, "format"))
+    except duckdb.Error:
+        return False
 
 
 def withhold_alerts(con: Connection) -> list[str]:

@@ -16,6 +16,7 @@ from airwatch.store.schema import scalar, timezone
 from airwatch.store.speaking import all_series, hourly_table, laid_out
 
 SHORTEST = 90  # days that a table covers even when the network is younger
+LATELY = 28  # days
 
 
 def load(
@@ -38,7 +39,7 @@ def load(
         days = min(days, max(SHORTEST, (today - oldest).days))
     start = day_start(today - min(days, days if hourly_days is None else hourly_days) * DAY, zone)
     series = all_series(con)
-    if sample and series["station"].nunique() > sample:
+    if sample:
         series = series[series["station"].isin(_sample(con, today - days * DAY, today, sample))]
 
     columns = pd.MultiIndex.from_frame(series[["parameter", "station"]]).unique()
@@ -80,6 +81,16 @@ def days_with_data(con: Connection, as_of: datetime, days: int) -> dict[str, int
     return dict(con.execute(query, [today - days * DAY, today]).fetchall())
 
 
+def days_of(con: Connection, parameter: str) -> pd.DatetimeIndex:
+    """Return the days on which a parameter has a daily mean somewhere."""
+    query = "SELECT DISTINCT day FROM store.daily WHERE parameter = ? AND mean IS NOT NULL"
+    return pd.DatetimeIndex(con.execute(query, [parameter]).df()["day"]).sort_values()
+
+
+def count_stations(con: Connection) -> int:
+    return int(scalar(con, "SELECT count(DISTINCT station) FROM store.series"))
+
+
 def has_peaks(con: Connection, parameter: str) -> bool:
     query = "SELECT count(max_8h) FROM store.daily WHERE parameter = ?"
     return bool(scalar(con, query, [parameter]))
@@ -98,18 +109,29 @@ def _flagged(con: Connection, start: datetime, as_of: datetime) -> pd.DataFrame:
     ).df()
 
 
-def _sample(con: Connection, first: date, last: date, size: int) -> set[str]:
-    """Choose stations evenly. Those chosen for a rarer parameter count for the commoner ones."""
-    measuring = con.execute(
-        """SELECT list(station ORDER BY station) AS stations FROM (
-            SELECT DISTINCT parameter, station FROM store.daily WHERE day BETWEEN ? AND ?)
-        GROUP BY parameter ORDER BY len(stations), parameter""",
-        [first, last],
+def _sample(con: Connection, first: date, today: date, size: int) -> set[str]:
+    """Choose evenly from each kind of series. A station chosen for a rarer kind counts for all.
+
+    Those that report now and have a long past get `size` places, and other kinds a third as many.
+    """
+    query = "SELECT DISTINCT station FROM store.daily WHERE day BETWEEN ? AND ?"
+    if len(everyone := con.execute(query, [first, today]).fetchall()) <= size:
+        return {station for (station,) in everyone}
+    kinds = con.execute(
+        """SELECT list(station ORDER BY station) AS stations, reports AND is_long FROM (
+            SELECT parameter, station, count(max_1h) > 0 AS by_hour,
+                max(day) >= $today - $lately AS reports,
+                2 * count(*) >= max(count(*)) OVER (PARTITION BY parameter) AS is_long
+            FROM store.daily WHERE day >= $first AND day < $today GROUP BY parameter, station)
+        GROUP BY parameter, by_hour, reports, is_long
+        ORDER BY len(stations), parameter, by_hour, reports, is_long""",
+        {"first": first, "today": today, "lately": LATELY},
     ).fetchall()
     chosen: set[str] = set()
-    for (stations,) in measuring:
+    for stations, is_main in kinds:
         others = [station for station in stations if station not in chosen]
-        lacking = max(0, min(size, len(stations)) - len(chosen.intersection(stations)))
+        places = min(size if is_main else size // 3, len(stations))
+        lacking = max(0, places - len(chosen.intersection(stations)))
         chosen.update(others[n] for n in np.linspace(0, len(others) - 1, lacking, dtype=int))
     return chosen
 

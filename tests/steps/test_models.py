@@ -149,3 +149,17 @@ def test_issued_forecasts_are_scored_once_the_truth_is_in(trained):
     assert second["rmse"] == pytest.approx(
         root_mean_squared_error(*zip(*pairs, strict=True)), abs=0.05
     )
+
+
+@pytest.mark.parametrize("meanwhile", ["pinned", "trained"])
+def test_an_update_undoes_no_pin_or_training_made_while_it_ran(trained, meanwhile):
+    name, run = "forecast pm25 mean", live_run(trained, NOON + DAY)
+    trainer, inputs = Trainer(run, force=False), inputs_of(run, run.recent)
+    trainer.refresh(name, ["pm25"], inputs, pytest.fail, Forecaster.from_state)()
+    with trained.database.write() as con:
+        if meanwhile == "pinned":
+            models.pin(con, name, 1)
+        else:
+            models.save(con, replace(trainer.stored[name], trained=NOON + DAY), run.moment)
+        trainer.save(con)
+    assert (latest(trained)["version"], latest(trained)["action"]) == (2, meanwhile)

@@ -11,7 +11,9 @@ def load(workspace, **options):
 
 def network(workspace, **measuring):
     frames = [
-        readings([number + 1] * 24, station=f"S{number:02}", parameter=parameter)
+        readings(
+            [number + 1] * 24, "2025-03-01T00:00Z", station=f"S{number:02}", parameter=parameter
+        )
         for parameter, numbers in measuring.items()
         for number in numbers
     ]
@@ -35,4 +37,4 @@ def test_parameters_whose_hours_are_not_wanted_keep_their_days(workspace):
     for wanted, hourly in ((["no2"], ["no2"]), (["o3"], [])):
         found = load(workspace, hours_of=wanted)
         assert list(found.hourly) == hourly
-        assert found.daily["pm25"]["mean"].loc["2025-01-01"].tolist() == [1, 2]
+        assert found.daily["pm25"]["mean"].loc["2025-03-01"].tolist() == [1, 2]

@@ -29,4 +29,4 @@ def deliveries(
             for batch in read_download(name, changed[0], options):
                 yield replace(batch, mark=changed[1])
 
-    yield concealed(Delivery(name, read, "file", ""), address)
+    yield concealed(Delivery(name, read, "file", ""), address, source.url.get_secret_value())
