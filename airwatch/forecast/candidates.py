@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from airwatch.averages import quantile
-from airwatch.forecast.features import Cases
+from airwatch.forecast.features import TRACE, Cases
 from airwatch.forecast.learners import Network, Trees
 from airwatch.forecast.surroundings import LEADS
 from airwatch.forecast.svr import Bumps, Plane, PooledSVR
@@ -19,14 +19,17 @@ State = dict[str, NDArray[Any]]
 LEARNT = ("ensemble", "svr", "trees", "network")
 PERSISTENCE, CLIMATOLOGY = BASELINES = ("baseline-persistence", "baseline-climatology")
 CANDIDATES = (*LEARNT, *BASELINES)
-SHARES = np.array([0.5, 0.3, 0.2])  # of the SVR, the trees and the network in the ensemble
+SHARES = np.array([0.4, 0.3, 0.3])  # of the SVR, the trees and the network in the ensemble
 PARTS = {"plane": Plane, "bumps": Bumps, "trees": Trees, "network": Network}
 ROWS = 6000
 PENALTY = 200.0
-FADING = 3  # the evidence for each lead over that for the next
+LATER = (1, 12, 36)  # the plane's penalty at each lead, over that at the first
+FADING = 3  # the learners' evidence for each lead over that for the next
 OWN = ("hours", "days")
 RARE = 0.005
 COST = 0.3
+GAMMA = 1.0
+RELEARNT = 0.5  # the share of the plane that the trees learn again, so that they err differently
 
 
 @dataclass(frozen=True)
@@ -35,19 +38,19 @@ class Lead:
 
     They forecast how far the root of the concentration departs from the root of the station's
     level. So they serve stations that they never saw, and with no signal they give the level.
-    Each learns what one plane leaves over, and the plane carries them beyond the training range.
+    Each builds on one plane, which carries them beyond the training range.
     """
 
     names: list[str]
     bounds: Array
+    span: Array  # the least and the most that the plane forecast in training
     plane: Plane
     bumps: Bumps
     trees: Trees
     network: Network
-    variance: float
 
     @classmethod
-    def fit(cls, cases: Cases, usable: list[str], lead: int) -> "Lead":
+    def fit(cls, cases: Cases, usable: list[str], lead: int, before: "Lead | None") -> "Lead":
         known = np.flatnonzero(np.isfinite(cases.observed[:, lead - 1]))
         cases = cases[np.random.default_rng(0).permutation(known)[:ROWS]]
         names = [name for name in usable if name.split("/")[2:] in ([], [str(lead)])]
@@ -57,31 +60,64 @@ class Lead:
         free = np.isnan(bounds[0]) | [name.startswith(OWN) for name in names]
         bounds[:, free] = [[-np.inf], [np.inf]]
         inputs = np.clip(inputs, *bounds)
-        target = (root(cases.observed[:, lead - 1]) - root(cases.level)) / cases.scale
+
         # A day's stations say much the same, so the evidence is counted in days, not in rows.
-        # Later leads have less signal, and are held closer to the level.
-        days = len(np.unique(cases.day)) / FADING ** (lead - 1)
-        caution = len(cases) / days
-        svr = PooledSVR(C=COST / caution, alpha=PENALTY * caution, max_rows=ROWS)
-        plane = svr.fit(inputs, target).plane_
+        days = len(np.unique(cases.day))
+        # A later lead has less signal of its own, so it is held close to a fainter copy of the one
+        # before. What is known of its own day, the calendar and the forecast weather, stays free.
+        prior = before.slopes(names) if before else None
+        dated = [name.count("/") == 2 for name in names]
+        alpha = PENALTY * len(cases) / days * np.where(dated, 1, LATER[lead - 1])
+        evidence = days / FADING ** (lead - 1)
+
+        observed = cases.observed[:, lead - 1]
+        roots = (root(observed) - root(cases.level)) / cases.scale
+        rough = Plane.fit(inputs, roots, alpha, prior=prior)
+        target = _unbiased(observed, rough.predict(rough.scaled(inputs)), cases)
+
+        svr = PooledSVR(C=COST * evidence / len(cases), gamma=GAMMA, alpha=alpha, max_rows=ROWS)
+        plane = svr.fit(inputs, target, prior).plane_
         scaled = plane.scaled(inputs)
-        rest = target - plane.predict(scaled)
-        trees, network = Trees.fit(scaled, rest, days), Network.fit(scaled, rest, days)
-        variance = np.mean((rest[:2000] - svr.bumps_.predict(scaled[:2000])) ** 2)
-        return cls(names, bounds, plane, svr.bumps_, trees, network, float(variance))
+        linear = plane.predict(scaled)
+        trees = Trees.fit(scaled, target - linear + RELEARNT * linear, evidence)
+        network = Network.fit(scaled, target - linear, evidence)
+        span = np.array([linear.min(), linear.max()])
+        return cls(names, bounds, span, plane, svr.bumps_, trees, network)
+
+    def slopes(self, names: list[str]) -> Array:
+        """Return the plane's slope for each of the inputs, or 0 for one that it lacks."""
+        own = dict(zip(self.names, self.plane.slopes / self.plane.scale, strict=True))
+        return np.array([own.get(name, 0) for name in names])
 
     def forecast(self, inputs: Array, level: Array, scale: Array) -> Array:
         """Return concentrations, as `LEARNT` by cases."""
         scaled = self.plane.scaled(np.clip(inputs, *self.bounds))
-        rests = np.array([part.predict(scaled) for part in (self.bumps, self.trees, self.network)])
-        departures = self.plane.predict(scaled) + np.vstack([SHARES @ rests, rests])
-        # The mean of a square is the square of the mean plus the variance.
-        roots = np.maximum(root(level) + scale * departures, 0)
-        return np.asarray(roots**2 + scale**2 * self.variance)
+        linear = self.plane.predict(scaled)
+        each = [
+            linear + self.bumps.predict(scaled),
+            linear - RELEARNT * np.clip(linear, *self.span) + self.trees.predict(scaled),
+            linear + self.network.predict(scaled),
+        ]
+        departures = np.vstack([SHARES @ each, *each])
+        return np.asarray(np.maximum(root(level) + scale * departures, 0) ** 2)
+
+
+def _unbiased(observed: Array, rough: Array, cases: Cases) -> Array:
+    """Return departures that read each concentration off the root's tangent at a `rough` forecast.
+
+    The mean of roots squares to less than the mean concentration, and most so in the seasons that
+    swing most. The mean along the tangent does not. This is the working response of a GLM.
+    """
+    level = root(cases.level)
+    expected = np.maximum(level + cases.scale * rough, level / 2 + TRACE)
+    return np.asarray(((expected + np.maximum(observed, 0) / expected) / 2 - level) / cases.scale)
 
 
 def fit(cases: Cases, usable: list[str]) -> list[Lead]:
-    return [Lead.fit(cases, usable, lead) for lead in LEADS]
+    leads: list[Lead] = []
+    for lead in LEADS:
+        leads.append(Lead.fit(cases, usable, lead, leads[-1] if leads else None))
+    return leads
 
 
 def forecast(leads: list[Lead], cases: Cases) -> Array:
@@ -98,8 +134,7 @@ def state(leads: list[Lead]) -> State:
     """Return one record for each lead. An array for each field would be slow to store and load."""
     stored = {}
     for number, lead in zip(LEADS, leads, strict=False):
-        arrays = {"names": np.array(lead.names, "S"), "variance": np.array(lead.variance)}
-        arrays["bounds"] = lead.bounds
+        arrays = {"names": np.array(lead.names, "S"), "bounds": lead.bounds, "span": lead.span}
         for part in PARTS:
             arrays |= {f"{part} {name}": v for name, v in vars(getattr(lead, part)).items()}
         layout = [(name, values.dtype, values.shape) for name, values in arrays.items()]
@@ -115,5 +150,5 @@ def load(stored: Mapping[str, NDArray[Any]]) -> list[Lead]:
             for part, kind in PARTS.items()
         }
         names = record["names"].astype(str).tolist()
-        leads.append(Lead(names, record["bounds"], **parts, variance=float(record["variance"])))
+        leads.append(Lead(names, record["bounds"], record["span"], **parts))
     return leads

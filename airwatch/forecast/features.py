@@ -14,7 +14,15 @@ from airwatch.clock import DAY
 from airwatch.forecast import feed
 from airwatch.forecast.feed import LEVEL_DAYS
 from airwatch.forecast.surroundings import LEADS, LEVEL_HOURS, Field, surroundings
-from airwatch.forecast.view import Array, View, Windows, first_known, root, weighted_mean
+from airwatch.forecast.view import (
+    Array,
+    View,
+    Windows,
+    earlier_mean,
+    first_known,
+    root,
+    weighted_mean,
+)
 from airwatch.history import History
 
 SPANS = (24, 12, 6, 3, 1)  # hours before the end of the readings
@@ -157,6 +165,9 @@ def _cases(
             latest = first_known(own_hours(span), hour_share * all_hours(span), latest)
             inputs[f"hours/{name}"] = (root(latest) - root(hour_level)) / scale
         inputs["hours/last change"] = inputs["hours/1"] - inputs["hours/3"]
+        # Stations differ in their daily cycle, so one's high evening is another's ordinary one.
+        usual = earlier_mean(view.by_hour(own_hours.values, earlier=LEVEL_DAYS)(3))
+        inputs["hours/usual"] = (root(usual) - root(hour_level)) / scale
 
     places = view.places(stations)
     for field in [_nearby(view, parameter, statistic, network), *fields]:

@@ -21,7 +21,7 @@ from airwatch.forecast.surroundings import LEADS
 from airwatch.history import History
 from airwatch.parameters import STATISTICS, label
 
-FORMAT = 5  # raise it when an input changes its meaning, so that stored models are retrained
+FORMAT = 6  # raise it when an input changes its meaning, so that stored models are retrained
 PEAKS = {"o3": "max_8h", "no2": "max_1h"}
 HOURS_ADRIFT = 2
 DECIMALS = 6  # so that rounding error never lifts a forecast over a threshold

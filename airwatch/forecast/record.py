@@ -15,12 +15,12 @@ from airwatch.forecast.features import TRACE, Cases
 from airwatch.forecast.surroundings import LEADS
 from airwatch.forecast.view import Array
 
-RECORD_DAYS = 120
+RECORD_DAYS = 180
 INTERVAL_DAYS = 60  # fewer, so that the interval follows the season
 TAIL = 0.05  # on each side of a 90 % interval
 FEWEST_DAYS = 20  # with fewer, no error marks a tail of one in twenty
 KEPT = 12  # errors kept of each day and lead, however many stations there are
-CLEARLY = 3.0  # standard errors, which understate the noise of days that come in spells
+CLEARLY = 4.0  # standard errors, which understate the noise of days that come in spells
 # The shares of errors at which their distribution is described, and the errors assumed at first.
 SHARES = np.r_[0.002, 0.01, 0.025, np.arange(1, 20) / 20, 0.975, 0.99, 0.998]
 LOW, HIGH = np.searchsorted(SHARES, [TAIL - 1e-9, 1 - TAIL - 1e-9])

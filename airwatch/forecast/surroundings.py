@@ -13,7 +13,15 @@ import pandas as pd
 
 from airwatch.clock import DAY
 from airwatch.forecast.feed import LEVEL_DAYS
-from airwatch.forecast.view import Array, View, Windows, first_known, root, weighted_mean
+from airwatch.forecast.view import (
+    Array,
+    View,
+    Windows,
+    earlier_mean,
+    first_known,
+    root,
+    weighted_mean,
+)
 from airwatch.globe import distance_km
 
 LEADS = (1, 2, 3)
@@ -82,15 +90,17 @@ def _weather(view: View) -> Iterator[Field]:
     for name, topic in TOPICS.items():
         table = tables[name]
         if not table.empty:
-            hours = view.by_hour(table)
-            now = hours(3)
-            inputs = {f"{topic}/{name}": now - hours(LEVEL_HOURS)}
+            hours = view.by_hour(table, earlier=LEVEL_DAYS)
+            last, now, level = hours(1), hours(3), hours(LEVEL_HOURS)[LEVEL_DAYS:]
+            inputs = {f"{topic}/{name}": now[LEVEL_DAYS:] - level}
+            inputs[f"{topic}/{name} as it is"] = last[LEVEL_DAYS:]
             if name != "rain":
-                inputs[f"{topic}/{name} in 2 h"] = hours(1) - hours(1, back=2)
-                inputs[f"{topic}/{name} in 6 h"] = now - hours(3, back=6)
-                inputs[f"{topic}/{name} in 24 h"] = now - hours(3, back=24)
+                for span, change in ((2, last - hours(1, back=2)), (6, now - hours(3, back=6))):
+                    # Less the usual change at this hour, which is only the daily cycle.
+                    unusual = change[LEVEL_DAYS:] - earlier_mean(change)
+                    inputs[f"{topic}/{name} in {span} h"] = unusual
             if name not in ("rain", "pressure"):
-                inputs[f"season/{name}"] = hours(LEVEL_HOURS)
+                inputs[f"season/{name}"] = level
         elif name in view.history.daily:
             table = view.daily(name)
             days = view.by_day(table)

@@ -16,8 +16,9 @@ Array = NDArray[np.float64]
 NEWTON_STEPS = 30
 SETTLED = 0.002  # the share of rows that may still cross the tube's edge at the last step
 STRETCHES = 3
-LEAST_STRETCH = 0.15
-HUBER = 1.3
+LEAST_STRETCH = 0.3
+HUBER = 2.0
+MIN_SCALE = 0.1
 JITTER = 1e-6
 
 
@@ -31,23 +32,34 @@ class Plane:
     intercept: Array
 
     @classmethod
-    def fit(cls, inputs: Array, target: Array, alpha: float, min_scale: float) -> "Plane":
-        """Fit an adaptive ridge: each round stretches the inputs that the last found useful."""
-        inputs = np.where(np.isnan(inputs).all(axis=0), 0, inputs)
-        mean = np.nanmean(inputs, axis=0)
-        scale = np.maximum(np.nanstd(inputs, axis=0), min_scale)
-        standard = np.nan_to_num((inputs - mean) / scale)
-        gram, pull = standard.T @ standard, standard.T @ (target - target.mean())
+    def fit(
+        cls,
+        inputs: Array,
+        target: Array,
+        alpha: float | Array,
+        min_scale: float = MIN_SCALE,
+        prior: Array | None = None,
+    ) -> "Plane":
+        """Fit an adaptive ridge: each round stretches the inputs that the last found useful.
+
+        The slopes are pulled to zero, or to the multiple of the `prior` slopes that fits best.
+        """
+        standard, mean, scale = _standardised(inputs, min_scale)
+        start = np.zeros(len(mean)) if prior is None else prior * scale
+        guess, centred = standard @ start, target - target.mean()
+        share = guess @ centred / (guess @ guess or 1)
+        rest = centred - share * guess
+        gram, pull = standard.T @ standard, standard.T @ rest
         stretch = np.ones(len(mean))
         for _ in range(STRETCHES):
             use = np.sqrt(np.abs(np.linalg.solve(gram + np.diag(alpha / stretch**2), pull)))
             stretch = _unit(_unit(use) + LEAST_STRETCH)
         # One step of Huber's reweighting, so that a few wild days do not set the slopes.
-        penalty, centred = np.diag(alpha / stretch**2), target - target.mean()
-        misses = np.abs(centred - standard @ np.linalg.solve(gram + penalty, pull))
+        penalty = np.diag(alpha / stretch**2)
+        misses = np.abs(rest - standard @ np.linalg.solve(gram + penalty, pull))
         bound = HUBER * np.sqrt(np.mean(misses**2)) or 1
         weighted = standard.T * (bound / np.maximum(misses, bound))
-        slopes = np.linalg.solve(weighted @ standard + penalty, weighted @ centred)
+        slopes = share * start + np.linalg.solve(weighted @ standard + penalty, weighted @ rest)
         return cls(mean, scale / stretch, slopes / stretch, np.array(target.mean()))
 
     def scaled(self, inputs: Array) -> Array:
@@ -85,7 +97,7 @@ class PooledSVR(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     gamma
         The kernel's, times the number of inputs.
     alpha
-        The penalty of the ridge regression.
+        The penalty of the ridge regression, or one for each input.
     min_scale
         The least standard deviation that an input is divided by, so that one which hardly moved
         in training cannot throw a forecast when it does.
@@ -101,8 +113,8 @@ class PooledSVR(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         C: float = 0.5,
         epsilon: float = 0.2,
         gamma: float = 0.5,
-        alpha: float = 100.0,
-        min_scale: float = 0.1,
+        alpha: float | Array = 100.0,
+        min_scale: float = MIN_SCALE,
         exact_rows: int = 500,
         components: int = 200,
         max_rows: int = 6000,
@@ -118,13 +130,14 @@ class PooledSVR(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.max_rows = max_rows
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, prior: Array | None = None) -> Self:
+        """`prior` gives the slopes that are expected of the plane, up to a common factor."""
         inputs, target = validate_data(
             self, X, y, dtype=float, y_numeric=True, ensure_all_finite="allow-nan"
         )
         rows = np.random.default_rng(self.random_state).permutation(len(target))[: self.max_rows]
         inputs, target = inputs[rows], target[rows]
-        self.plane_ = Plane.fit(inputs, target, self.alpha, self.min_scale)
+        self.plane_ = Plane.fit(inputs, target, self.alpha, self.min_scale, prior)
         scaled, spread = self.plane_.scaled(inputs), target.std() or 1.0
         rest = (target - self.plane_.predict(scaled)) / spread
 
@@ -180,6 +193,17 @@ def gaussian(rows: Array, centres: Array, gamma: float) -> Array:
     exponent -= gamma * (rows**2).sum(axis=1)[:, None]
     exponent -= gamma * (centres**2).sum(axis=1)
     return np.exp(exponent, out=exponent)
+
+
+def _standardised(inputs: Array, min_scale: float) -> tuple[Array, Array, Array]:
+    """Return the inputs as standard scores with 0 for a gap, and their means and scales."""
+    known = ~np.isnan(inputs)
+    standard, count = np.where(known, inputs, 0), np.maximum(known.sum(axis=0), 1)
+    mean = standard.sum(axis=0) / count
+    standard -= mean
+    standard *= known
+    scale = np.maximum(np.sqrt(np.einsum("ij,ij->j", standard, standard) / count), min_scale)
+    return standard / scale, mean, scale
 
 
 def _unit(values: Array) -> Array:

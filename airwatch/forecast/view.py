@@ -54,7 +54,8 @@ class View:
         self._first_hour = hours.searchsorted(day_start(self.days[0].date(), history.timezone))
         self.hours = hours[self._first_hour :]
         clock = np.maximum.accumulate(wall_clock(self.hours, history.timezone).to_numpy())
-        self._hour_ends = np.searchsorted(clock, (self.issues + reach * HOUR).to_numpy())
+        issues = pd.date_range(first - LEVEL_DAYS * DAY, history.today, unit="us")
+        self._hour_ends = np.searchsorted(clock, (issues + reach * HOUR).to_numpy())
 
     def hourly(self, parameter: str, stations: pd.Index | None = None) -> pd.DataFrame:
         """Return the hours of some stations, by default of those that stand for the network."""
@@ -70,8 +71,9 @@ class View:
             self._daily[parameter, statistic] = table.reindex(self.days)
         return _of(self._daily[parameter, statistic], stations)
 
-    def by_hour(self, table: pd.DataFrame | Array) -> Windows:
-        return Windows(_array(table), self._hour_ends)
+    def by_hour(self, table: pd.DataFrame | Array, earlier: int = 0) -> Windows:
+        """Return windows for each issue day, after those of up to `LEVEL_DAYS` `earlier` days."""
+        return Windows(_array(table), self._hour_ends[LEVEL_DAYS - earlier :])
 
     def by_day(self, table: pd.DataFrame | Array) -> Windows:
         return Windows(_array(table), self._day_ends)
@@ -104,6 +106,11 @@ def _array(table: pd.DataFrame | Array) -> Array:
 def root(concentration: Array) -> Array:
     """Return the square root, on which errors are about as large in clean air as in smog."""
     return np.sqrt(np.maximum(concentration, 0))
+
+
+def earlier_mean(days: Array) -> Array:
+    """Return, for each row after the first `LEVEL_DAYS`, the mean of that many rows before it."""
+    return Windows(days, np.arange(LEVEL_DAYS, len(days)))(LEVEL_DAYS)
 
 
 def first_known(*choices: Array) -> Array:

@@ -362,3 +362,16 @@ def test_a_station_follows_its_own_region_and_not_a_distant_one():
     pm10.loc[NOW - 3 * HOUR :, stations[3:]] += 400
     change = nearby(simulated() | {"pm10": pm10}) - nearby(simulated())
     assert (change[:3] < 0.05).all() and (change[3:] > 10).all()
+
+
+def test_the_weathers_daily_cycle_is_not_taken_for_a_change():
+    def changes(temperature):
+        inputs, stations = seen(simulated() | {"temperature": temperature}), temperature.columns
+        found = inputs.cases(("pm25", "mean"), inputs.today, 7, stations)
+        return found.columns([f"temperature/temperature in {span} h" for span in (2, 6)])
+
+    cycle = simulated()["temperature"].copy()
+    cycle[:] = cycle.index.hour.to_numpy(float)[:, None]
+    assert changes(cycle) == pytest.approx(0, abs=1e-9)
+    cycle.loc[NOW - HOUR :] += 3
+    assert changes(cycle)[0] == pytest.approx([3, 1])

@@ -44,7 +44,7 @@ def test_the_interval_and_the_probabilities_are_those_of_the_errors():
     assert outcomes[..., HIGH] == pytest.approx(68, abs=1)
     assert chance_of(outcomes, 60) == pytest.approx(0.25, abs=0.02)
     assert record.scores(["svr"] * 3)["coverage"] == pytest.approx(0.9, abs=0.04)
-    assert record.days == 120
+    assert record.days == 180
 
 
 def test_coverage_is_judged_by_earlier_errors_alone():

@@ -7,7 +7,7 @@ from sklearn.svm import SVR, LinearSVR
 from sklearn.utils.estimator_checks import check_estimator
 
 from airwatch.forecast import PooledSVR
-from airwatch.forecast.svr import linear_svr
+from airwatch.forecast.svr import Plane, linear_svr
 
 
 def curved(rows, seed=0):
@@ -61,3 +61,12 @@ def test_an_input_that_never_moved_cannot_throw_a_prediction():
     inputs[:, 3] *= 1e-14
     model = PooledSVR().fit(inputs, target)
     assert abs(model.predict([[0, 0, 0, 5]])[0]) < 1
+
+
+def test_a_heavy_penalty_leaves_the_multiple_of_the_prior_that_fits():
+    inputs = np.random.default_rng(0).normal(size=(4000, 3)) * [1, 10, 1]
+    target = inputs @ [1, 0.2, 0.5]
+    plane = Plane.fit(inputs, target, alpha=1e9, prior=np.array([4, 0.8, 0]))
+    assert plane.slopes / plane.scale == pytest.approx([1, 0.2, 0], abs=0.02)
+    freed = Plane.fit(inputs, target, np.array([1e9, 1e9, 1]), prior=np.array([4, 0.8, 0]))
+    assert freed.slopes / freed.scale == pytest.approx([1, 0.2, 0.5], abs=0.02)
