@@ -1,6 +1,7 @@
 """The forecasts' accuracy on the test years, and their speed beside scikit-learn and statsforecast.
 
 python -m benchmarks.forecasts accuracy [beijing | mexico]
+python -m benchmarks.forecasts validation [beijing | mexico]    (earlier days, to choose on)
 python -m benchmarks.forecasts svr
 python -m benchmarks.forecasts arima PYTHON    (of an environment that has statsforecast)
 """
@@ -33,6 +34,10 @@ PERIODS = {
     "beijing": (date(2016, 3, 1), date(2017, 2, 28)),
     "mexico": (date(2010, 1, 1), date(2010, 12, 31)),
 }
+VALIDATION = {  # the last issue's third day is still before the test year
+    "beijing": (date(2015, 3, 1), date(2016, 2, 27)),
+    "mexico": (date(2009, 5, 1), date(2009, 12, 29)),
+}
 TARGETS = {
     "beijing": [("pm25", "mean"), ("no2", "mean"), ("o3", "max_8h")],
     "mexico": [("o3", "max_8h"), ("no2", "mean"), ("pm10", "mean")],
@@ -53,10 +58,10 @@ print(time.process_time() - start)
 """
 
 
-def accuracy(workspace: Workspace, city: str) -> None:
+def accuracy(workspace: Workspace, city: str, period: tuple[date, date]) -> None:
     for target in TARGETS[city]:
         threshold = 75 if target[0] == "pm25" else None
-        done = backtest(workspace, target, *PERIODS[city], hour=0, threshold=threshold)
+        done = backtest(workspace, target, *period, hour=0, threshold=threshold)
         print(
             city, *target, done.forecasts["model"].value_counts(normalize=True).round(2).to_dict()
         )
@@ -119,9 +124,9 @@ def load(workspace: Workspace, until: date) -> History:
 
 def main(what: str = "accuracy", *arguments: str) -> None:
     with TemporaryDirectory() as folder, threadpool_limits(1):
-        if what == "accuracy":
-            for city in arguments or PERIODS:
-                accuracy(real_workspace(city, Path(folder, city)), city)
+        if periods := {"accuracy": PERIODS, "validation": VALIDATION}.get(what):
+            for city in arguments or periods:
+                accuracy(real_workspace(city, Path(folder, city)), city, periods[city])
         else:
             {"svr": svr, "arima": arima}[what](real_workspace("beijing", Path(folder)), *arguments)
 

@@ -21,7 +21,7 @@ PERSISTENCE, CLIMATOLOGY = BASELINES = ("baseline-persistence", "baseline-climat
 CANDIDATES = (*LEARNT, *BASELINES)
 SHARES = np.array([0.4, 0.3, 0.3])  # of the SVR, the trees and the network in the ensemble
 PARTS = {"plane": Plane, "bumps": Bumps, "trees": Trees, "network": Network}
-ROWS = 6000
+ROWS = (6000, 4000, 4000)  # the most that each lead learns from
 PENALTY = 200.0
 LATER = (1, 12, 36)  # the plane's penalty at each lead, over that at the first
 FADING = 3  # the learners' evidence for each lead over that for the next
@@ -52,7 +52,7 @@ class Lead:
     @classmethod
     def fit(cls, cases: Cases, usable: list[str], lead: int, before: "Lead | None") -> "Lead":
         known = np.flatnonzero(np.isfinite(cases.observed[:, lead - 1]))
-        cases = cases[np.random.default_rng(0).permutation(known)[:ROWS]]
+        cases = cases[np.random.default_rng(0).permutation(known)[: ROWS[lead - 1]]]
         names = [name for name in usable if name.split("/")[2:] in ([], [str(lead)])]
         inputs = cases.columns(names)
         # Only the pollutant's own course may go beyond what was seen: a freak shower may not.
@@ -75,7 +75,9 @@ class Lead:
         rough = Plane.fit(inputs, roots, alpha, prior=prior)
         target = _unbiased(observed, rough.predict(rough.scaled(inputs)), cases)
 
-        svr = PooledSVR(C=COST * evidence / len(cases), gamma=GAMMA, alpha=alpha, max_rows=ROWS)
+        svr = PooledSVR(
+            C=COST * evidence / len(cases), gamma=GAMMA, alpha=alpha, max_rows=len(cases)
+        )
         plane = svr.fit(inputs, target, prior).plane_
         scaled = plane.scaled(inputs)
         linear = plane.predict(scaled)

@@ -1,6 +1,6 @@
 """Boosted trees and a small neural network, kept as plain arrays once they are fitted.
 
-Both take scaled inputs with no gaps, and `days`: how many days' evidence the rows amount to.
+Both take shuffled, scaled rows with no gaps, and `days`: how many days' evidence they amount to.
 """
 
 import warnings
@@ -97,6 +97,7 @@ class Network:
             batch_size=BATCH,
             learning_rate_init=0.01,
             max_iter=EPOCHS,
+            shuffle=False,
             random_state=0,
         )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
