@@ -99,6 +99,7 @@ def _weather(view: View) -> Iterator[Field]:
                     # Less the usual change at this hour, which is only the daily cycle.
                     unusual = change[LEVEL_DAYS:] - earlier_mean(change)
                     inputs[f"{topic}/{name} in {span} h"] = unusual
+                inputs[f"{topic}/{name} in 24 h"] = (now - hours(3, back=24))[LEVEL_DAYS:]
             if name not in ("rain", "pressure"):
                 inputs[f"season/{name}"] = level
         elif name in view.history.daily:
