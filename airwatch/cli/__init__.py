@@ -55,3 +55,7 @@ def main() -> None:
     except (AirwatchError, OSError) as error:
         cause = re.sub(r"^\[Errno \d+\] ", "", str(error))
         sys.exit(f"Error: {printable(cause)}")
+    except RuntimeError as error:  # DuckDB's, when a signal stops a query
+        if not isinstance(error.__cause__, KeyboardInterrupt | SystemExit):
+            raise
+        sys.exit("Stopped.")
