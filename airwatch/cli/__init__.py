@@ -1,7 +1,6 @@
 """The command line. Commands import what they need when they run, so that start-up stays quick."""
 
 import re
-import signal
 import sys
 from collections.abc import Callable
 
@@ -48,14 +47,12 @@ app.add_typer(health_studies, name="health", rich_help_panel="Studies")
 
 def main() -> None:
     collect_seldom()
-    # So that temporary copies of the database are cleared away.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app()
     except (AirwatchError, OSError) as error:
         cause = re.sub(r"^\[Errno \d+\] ", "", str(error))
         sys.exit(f"Error: {printable(cause)}")
-    except RuntimeError as error:  # DuckDB's, when a signal stops a query
-        if not isinstance(error.__cause__, KeyboardInterrupt | SystemExit):
+    except RuntimeError as error:  # DuckDB's, when Ctrl-C stops a query
+        if str(error) != "Query interrupted":
             raise
         sys.exit("Stopped.")
