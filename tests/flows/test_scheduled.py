@@ -1,8 +1,10 @@
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -68,7 +70,7 @@ def test_a_worker_runs_the_deployed_flow_and_alerts_once(
     assert "SECRETTOKEN" not in kept + (tmp_path / "worker.log").read_text()
 
 
-def test_serve_starts_a_server_and_schedules_in_local_time(tmp_path):
+def test_serve_keeps_a_server_running_and_schedules_in_local_time(tmp_path):
     workspace, _ = create(tmp_path / "city", "Asia/Tokyo")
     put_smog_in_the_inbox(workspace)
     port = free_port()
@@ -78,10 +80,15 @@ def test_serve_starts_a_server_and_schedules_in_local_time(tmp_path):
         "PREFECT_SERVER_SERVICES_SCHEDULER_ENABLED": "false",
     }
     serve = ["airwatch", "-w", workspace.root, "serve", "--port", port]
-    with background(*serve, log=tmp_path / "serve.log", env=env, cwd=tmp_path):
+    log = tmp_path / "serve.log"
+    with background(*serve, log=log, env=env, cwd=tmp_path) as process:
         wait_for(lambda: answers(url) and len(deployments(url)) == 4)
         served = {each["entrypoint"].rpartition(".")[2]: each for each in deployments(url)}
         assert served["daily"]["schedules"][0]["schedule"]["timezone"] == "Asia/Tokyo"
+
+        server = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()[0]
+        os.kill(int(server), signal.SIGKILL)
+        wait_for(lambda: "Starting it again" in log.read_text() and answers(url))
         assert run_deployment(url, served["hourly"])["state_name"] == "Completed"
     assert sql(workspace, "SELECT rule FROM alerts") == [("episode",)]
     assert not answers(url)

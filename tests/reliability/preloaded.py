@@ -3,6 +3,8 @@
 import gc
 from importlib import import_module
 
+from apprise import URLBase
+
 from airwatch.cli.runs import set_up_prefect
 
 set_up_prefect()
@@ -12,4 +14,6 @@ for module in (
     "matplotlib.backends.backend_agg",
 ):
     import_module(module)
+# Apprise's pause of a second between messages would draw the kills away from the sending.
+URLBase.throttle = lambda *arguments, **options: None
 gc.freeze()  # or each fork would copy every page that the collector looks at

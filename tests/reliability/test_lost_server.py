@@ -3,13 +3,10 @@ import signal
 import subprocess
 import sys
 from datetime import UTC, datetime
-from pathlib import Path
 
 import filelock
-import pytest
 
 from tests import servers
-from tests.flows.conftest import api
 from tests.reliability.inbox import START, put_days, subjects
 from tests.support import sql
 
@@ -32,19 +29,9 @@ def test_a_run_outlives_its_prefect_server_and_says_so_in_a_line(watched, mailbo
     assert sql(watched, "SELECT flow, status FROM runs") == [("hourly", "completed")]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="finds the server's process in /proc")
-def test_serve_starts_its_server_again_and_does_not_leave_it_behind(workspace, tmp_path):
-    port, log = servers.free_port(), tmp_path / "serve.log"
-    url = f"http://127.0.0.1:{port}/api"
-    env = os.environ | {"PREFECT_SERVER_SERVICES_SCHEDULER_ENABLED": "false"}
-    command = ["airwatch", "-w", workspace.root, "serve", "--port", port]
-    with servers.background(*command, log=log, env=env) as serve:
-        servers.wait_for(
-            lambda: servers.answers(url) and len(api("POST", f"{url}/deployments/filter")) == 4
-        )
-        server = Path(f"/proc/{serve.pid}/task/{serve.pid}/children").read_text().split()[0]
-        os.kill(int(server), signal.SIGKILL)
-        servers.wait_for(lambda: "Starting it again" in log.read_text() and servers.answers(url))
-        assert serve.poll() is None
-        serve.kill()
-        servers.wait_for(lambda: not servers.answers(url))
+def test_the_local_server_stops_when_its_parent_is_gone(tmp_path):
+    port = str(servers.free_port())
+    start = ["server", "start", "--host", "127.0.0.1", "--port", port, "--no-scheduler", "--no-ui"]
+    command = [sys.executable, "-m", "airwatch.cli.local_server", *start]
+    done = subprocess.run(command, input="", capture_output=True, timeout=120, cwd=tmp_path)
+    assert done.returncode == -signal.SIGTERM
