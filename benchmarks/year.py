@@ -133,6 +133,8 @@ class Year:
         period = self._at(0.4), self._at(0.4) + 30 * HOUR
         with workspace.database.write() as con:
             decisions.add(con, Decision("void", "sim-06", "no2", None, *period, "QA", "A leak"))
+            # On the real clock it would lie in every run's future, and each would retrain.
+            con.execute("UPDATE store.decisions SET made = ?", [self._at(0.5)])
 
 
 def differences(lived: Workspace, bulk: Workspace) -> dict[str, tuple[int, int]]:
