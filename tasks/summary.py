@@ -1,14 +1,13 @@
 """Telling Prefect how a run went."""
 
 import re
-from contextlib import suppress
 
 import httpx
 from prefect import State, get_run_logger
 from prefect.artifacts import create_markdown_artifact
 from prefect.states import Completed
 
-from airwatch.steps.run import Summary
+from airwatch.steps.run import Summary, log
 
 
 def publish(flow: str, summary: Summary) -> State[Summary]:
@@ -20,8 +19,10 @@ def publish(flow: str, summary: Summary) -> State[Summary]:
             (logger.warning if topic == "Problems" else logger.info)("%s: %s", topic, line)
         if lines:
             page += ["", f"## {topic}", *(f"- {_plain(line)}" for line in lines)]
-    with suppress(httpx.HTTPError):  # the work is done, whether or not the server is there to hear
+    try:
         create_markdown_artifact("\n".join(page), key=f"airwatch-{flow}")
+    except httpx.HTTPError:  # the server may yet come back, and the run has not failed
+        log.info("The run has finished. Waiting a few minutes for Prefect's server to record it")
     if summary.problems:
         return Completed(name="Degraded", message=summary.problems[0], data=summary)
     return Completed(data=summary)

@@ -24,7 +24,8 @@ def test_a_run_outlives_its_prefect_server_and_says_so_in_a_line(watched, mailbo
         *progress, last = run.stderr.read().splitlines()
     assert run.returncode == 1
     assert last.startswith("Error: Prefect's server stopped answering.")
-    assert progress[-1] == "Writing the report"
+    assert progress[-2] == "Writing the report"
+    assert progress[-1].startswith("The run has finished.")
     assert subjects(mailbox) == ["PM2.5 episode: Unhealthy"]
     assert sql(watched, "SELECT flow, status FROM runs") == [("hourly", "completed")]
 
