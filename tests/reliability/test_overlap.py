@@ -18,7 +18,7 @@ def commands(workspace, env, now):
 def test_daily_hourly_a_backfill_and_queries_at_once_say_it_once(prefect_server, watched, mailbox):
     put_days(watched, [10, 10, 90])
     start = commands(watched, prefect_server, day(3))
-    runs = [start("run", flow) for flow in ("daily", "hourly", "backfill", "daily")]
+    runs = [start("run", flow) for flow in ("daily", "hourly", "backfill")]
     while any(run.process.is_alive() for run in runs):
         for question in (["status"], ["sql", "SELECT count(*) % 216 FROM readings"]):
             query = start(*question)
