@@ -2,11 +2,9 @@
 
 python -m benchmarks.forecasts accuracy [beijing | mexico]
 python -m benchmarks.forecasts validation [beijing | mexico]    (earlier days, to choose on)
-python -m benchmarks.forecasts svr
-python -m benchmarks.forecasts arima PYTHON    (of an environment that has statsforecast)
+python -m benchmarks.forecasts svr arima    (ARIMA_PYTHON names a Python that has statsforecast)
 """
 
-import subprocess
 import sys
 import time
 from datetime import date
@@ -28,7 +26,7 @@ from airwatch.history import History
 from airwatch.steps.backtest import backtest
 from airwatch.store import history
 from airwatch.workspace import Workspace
-from benchmarks.common import real_workspace
+from benchmarks.common import peer, race, real_workspace
 
 PERIODS = {
     "beijing": (date(2016, 3, 1), date(2017, 2, 28)),
@@ -47,9 +45,9 @@ SHOWN += ["coverage_top_tenth", "csi", "mqi_f"]
 ROWS = 20_000
 ARIMA_SAMPLE = 6  # of the fits, one for each station and training
 ARIMA = """
-import sys, time, numpy as np
+import glob, time, numpy as np
 from statsforecast.models import AutoARIMA
-series = list(np.load(sys.argv[1]).values())
+series = [np.loadtxt(name) for name in glob.glob("*.txt")]
 AutoARIMA().fit(series[0][:60])
 start = time.process_time()
 for values in series:
@@ -90,17 +88,13 @@ def svr(workspace: Workspace) -> None:
 
     print(f"{ROWS} rows by {X.shape[1]} inputs, scored on {len(y) - ROWS}")
     caution = ROWS / table.index[:ROWS].nunique()  # as the flow sets it
-    for C in (COST / caution, 0.05):
+    for C, work in ((COST / caution, "An SVR on 20,000 rows"), (0.05, "The same at C 0.05")):
         theirs = timed(SVR(C=C, epsilon=0.2, gamma=0.5 / X.shape[1]))
         ours = timed(PooledSVR(C=C, epsilon=0.2, gamma=0.5, alpha=PENALTY * caution, max_rows=ROWS))
-        print(
-            f"C {C:.2g}: SVR {theirs[0]:.2f} s, PooledSVR {ours[0]:.2f} s: "
-            f"{theirs[0] / ours[0]:.0f} times as fast, "
-            f"RMSE {ours[1] / theirs[1]:.3f} of SVR's {theirs[1]:.3f}"
-        )
+        race(work, theirs[0], ours[0], f"RMSE {ours[1] / theirs[1]:.3f} of the peer's")
 
 
-def arima(workspace: Workspace, python: str) -> None:
+def arima(workspace: Workspace) -> None:
     first, last = PERIODS["beijing"]
     start = time.process_time()
     trainings = backtest(workspace, ("pm25", "mean"), first, last, hour=0).trainings
@@ -110,11 +104,10 @@ def arima(workspace: Workspace, python: str) -> None:
     ends = pd.date_range(first, last, periods=ARIMA_SAMPLE).normalize()
     columns = np.linspace(0, daily.shape[1] - 1, ARIMA_SAMPLE, dtype=int)
     series = [daily.iloc[:, n][: end - DAY][-1095:] for n, end in zip(columns, ends, strict=True)]
-    np.savez(file := workspace.root / "series.npz", *series)
-    done = subprocess.run([python, "-c", ARIMA, file], capture_output=True, text=True, check=True)
-    fits, each = trainings * daily.shape[1], float(done.stdout) / ARIMA_SAMPLE
-    print(f"airwatch: {ours:.1f} s, with {trainings} trainings")
-    print(f"AutoARIMA: {each:.2f} s a fit on a sample of {ARIMA_SAMPLE}, so {each * fits:.1f} s")
+    tables = {f"series{n}": values.to_numpy() for n, values in enumerate(series)}
+    if (found := peer("ARIMA_PYTHON", sys.executable, ARIMA, **tables)) is not None:
+        fits = trainings * daily.shape[1]
+        race("A year's backtest of Beijing's PM2.5", fits * found[0] / ARIMA_SAMPLE, ours)
 
 
 def load(workspace: Workspace, until: date) -> History:
@@ -128,7 +121,9 @@ def main(what: str = "accuracy", *arguments: str) -> None:
             for city in arguments or periods:
                 accuracy(real_workspace(city, Path(folder, city)), city, periods[city])
         else:
-            {"svr": svr, "arima": arima}[what](real_workspace("beijing", Path(folder)), *arguments)
+            workspace = real_workspace("beijing", Path(folder))
+            for part in (what, *arguments):
+                {"svr": svr, "arima": arima}[part](workspace)
 
 
 if __name__ == "__main__":
