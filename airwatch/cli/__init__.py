@@ -17,6 +17,7 @@ from airwatch.cli import (
     start,
 )
 from airwatch.cli import patterns as patterns
+from airwatch.cli import sources_and_trends as sources_and_trends
 from airwatch.cli import spatial as spatial
 from airwatch.cli.analyze import analyze
 from airwatch.cli.app import app

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from airwatch.cli.app import From, Output, To, open_workspace
-from airwatch.cli.patterns import Pollutant
+from airwatch.cli.selection import Pollutant
 from airwatch.cli.studies import analyze, load_period, present
 from airwatch.clock import DAY, Moment, day_start, local_day, parse_period
 from airwatch.errors import AirwatchError

@@ -65,6 +65,8 @@ def _turn(workspace: Workspace) -> Iterator[None]:
                 f"Another run has been using {workspace.root} for over {TURN_MINUTES} minutes. "
                 "Stop it if it is stuck; the next run goes on from there."
             ) from None
+    except OSError as error:
+        raise StoreError(f"{lock.lock_file} could not be written: {error.strerror}.") from None
     try:
         yield
     finally:

@@ -109,6 +109,12 @@ def test_the_operators_hear_of_a_run_that_is_stuck(watched, mailbox, monkeypatch
     assert subjects(mailbox) == [FAILED]
 
 
+def test_the_operators_hear_of_a_lock_that_cannot_be_written(watched, mailbox):
+    watched.database.path.with_suffix(".duckdb.run.lock").mkdir()
+    fail_twice(watched, day(2), "could not be written")
+    assert subjects(mailbox) == [FAILED]
+
+
 def test_after_a_week_off_only_what_matters_now_is_sent(watched, mailbox):
     put_days(watched, [10, 10, 90])
     put_days(watched, [10, 10], stations="D")

@@ -1,0 +1,227 @@
+"""Running the checks, and joining what they find to the recorded events."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from airwatch.alerts.thresholds import find_exceedances
+from airwatch.clock import DAY
+from airwatch.decisions import is_expected, overruled
+from airwatch.events import REVISABLE, Event, Review, Subject, reconcile
+from airwatch.history import History
+from airwatch.quality.departures import DAYS_NEEDED, HISTORY_DAYS
+from airwatch.quality.drift import DriftReview, find_drift
+from airwatch.quality.faults import find_faults, is_gradual, mark_unconfirmed, without_faults
+from airwatch.quality.silence import find_silence, retire
+from airwatch.spatial.episodes import find_episodes
+from airwatch.spatial.hotspots import find_hotspots
+from airwatch.steps.run import Run
+from airwatch.store import decisions, events, forecasts, runs
+
+FIRST_REVIEWED = 2 * DAY  # before the newest reading; what ended earlier is history
+PEAK_STANDS = 0.9  # of a hotspot's peak; a smaller revision disproves nothing
+
+
+class Watch:
+    """Runs the checks in the light of what is known and decided, and gathers their reviews."""
+
+    def __init__(self, run: Run, newest: datetime) -> None:
+        self.run, self.newest, self.as_of = run, newest, run.moment.as_of
+        with run.database.read() as con:
+            self.decided = decisions.load(con, self.as_of - HISTORY_DAYS * DAY)
+            self.calibrated = decisions.calibrated(con, self.as_of)
+        known = run.troubles()
+        self.recalibrated = [event for event in known if self._is_recalibrated(event)]
+        self.known = [event for event in known if event not in self.recalibrated]
+        self.readings = without_faults(
+            run.recent, (event for event in self.known if event.kind == "maintenance")
+        )
+        self.reviews: list[Review] = []
+        self.withdrawn: list[Event] = []
+
+    def silence(self) -> None:
+        history, alerts = self.run.recent, self.run.config.alerts
+        review = find_silence(history, self.newest, alerts.silence_hours, alerts.feed_hours)
+        planned = [event for event in review.found if self._is_planned(event)]
+        self.reviews.append(_less(review, planned))
+
+    def faults(self) -> None:
+        review = find_faults(self.readings, self._past(), self.known)
+        self.withdrawn = self._corrected(review.found)
+        # A voided period has no readings left to find its fault in.
+        voided = (e for e in self.known if is_expected(self.decided, e, self.newest))
+        review.checked.update(event.subject for event in voided)
+        standing = self._standing(review.found)
+        earlier = (e for e in self.known if e.ended or e.kind != "fault")
+        gone = {event.id for event in self.withdrawn}
+        self.known = [event for event in earlier if event.id not in gone] + standing
+
+        drifts = [e for e in self.known if e.kind == "drift" and e.station and not e.ended]
+        marked = self._marked(standing + drifts)
+        self._add(replace(review, found=marked[: len(standing)]), self.run.recent)
+        # Drift is scored once a day, but what it hides cannot wait.
+        pairs = zip(marked[len(standing) :], drifts, strict=True)
+        changed = [new for new, old in pairs if new.facts != old.facts]
+        self._add(Review("drift", changed), self.run.recent)
+
+    def air(self) -> None:
+        run, sound = self.run, self._sound()
+        with run.guard("Episode check"):
+            self._add(find_episodes(sound, run.index, run.alert_level), sound)
+        disproved = self._disproved()
+        with run.guard("Hotspot check"):
+            review = find_hotspots(sound, run.index)
+            self._add(replace(review, checked=review.checked | disproved), sound)
+        for rule in run.config.rules:
+            if unknown := set(rule.stations).difference(sound.stations.index):
+                run.complain(
+                    f"Rule {rule.name}: There is no station {min(unknown)!r}. "
+                    "Correct airwatch.toml."
+                )
+            if rule.when == "observed":
+                with run.guard(f"Rule {rule.name}"):
+                    review = find_exceedances(rule, sound, run.index)
+                    self._add(replace(review, checked=review.checked | disproved), sound)
+
+    def drift(self) -> DriftReview:
+        with self.run.database.read() as con:
+            errors = forecasts.errors(con, self.run.moment, self.as_of - HISTORY_DAYS * DAY)
+        found = find_drift(self._past(), self.known, errors)
+        review = replace(found, found=self._marked(self._standing(found.found)))
+        cleared = {e.subject for e in found.found} - {e.subject for e in review.found}
+        review.checked.update(cleared, (event.subject for event in self.recalibrated))
+        self._add(review, self.run.recent)
+        return review
+
+    def record(self) -> list[Event]:
+        """Join the reviews to the recorded events, and return those that were saved."""
+        run, as_of, saved = self.run, self.as_of, list(self.withdrawn)
+        with run.database.write() as con:
+            if events.is_overtaken(con, run.moment):
+                return []
+            began = runs.reviewed(con, run.moment) or self.newest - FIRST_REVIEWED
+            run.reviewed = since = max(began, as_of - REVISABLE)
+            # A repeated check sees its own findings, and would judge a little differently.
+            checks = ", ".join(review.kind for review in self.reviews)
+            inputs = as_of, run.changes, run.config
+            if not run.moment.rehearsal and runs.is_repeat(con, checks, inputs):
+                return []
+            gone = {event.id for event in saved}
+            recorded = [
+                e for e in events.load(con, run.moment, since - REVISABLE) if e.id not in gone
+            ]
+            for review in self.reviews:
+                # An instrument whose gain is off can stick as well, and that is a fault of its own.
+                for gradual in (False, True):
+                    old, new = (
+                        [event for event in some if is_gradual(event) == gradual]
+                        for some in (recorded, review.found)
+                    )
+                    joined = reconcile(old, replace(review, found=new), as_of, since)
+                    saved += map(self._upheld, joined)
+            done = {event.id for event in saved}
+            saved += retire((event for event in recorded if event.id not in done), run.recent)
+            events.save(con, saved, run.moment)
+            for event in saved:
+                if event.kind == "fault" and not run.moment.rehearsal:
+                    events.flag_fault(con, event, as_of)
+        return saved
+
+    def _add(self, review: Review, history: History) -> None:
+        """What was under way when the readings stopped is neither under way now nor over."""
+        stale = [event for event in review.found if not _is_current(event, history)]
+        self.reviews.append(_less(review, stale))
+
+    def _upheld(self, event: Event) -> Event:
+        """A hotspot also vanishes when its baseline moves. While its peak stands, it just ended."""
+        if event.kind != "hotspot" or not event.retracted:
+            return event
+        sound = self._sound()
+        table = sound.table_of(event.station or "", event.parameter or "")
+        if table is None:
+            return event
+        rows = sound.rows_between(table, event.started, event.ended or self.as_of)
+        stands = table[event.station].iloc[rows].max() >= PEAK_STANDS * event.facts["peak"]
+        return replace(event, retracted=not stands)
+
+    def _sound(self) -> History:
+        """Return the readings less the faults known so far, which grow as the checks run."""
+        return without_faults(self.readings, self.known)
+
+    def _past(self) -> History:
+        """Return the long history. What a sensor read before its calibration is no yardstick."""
+        first = self.as_of - HISTORY_DAYS * DAY
+        spans = [(*subject, first, since) for subject, since in self.calibrated.items()]
+        return self.run.history(HISTORY_DAYS, hourly_days=0).without(spans)
+
+    def _is_recalibrated(self, event: Event) -> bool:
+        """A calibration ends an open step or drift. None can be found in the weeks after it."""
+        since = self.calibrated.get((event.station or "", event.parameter or ""))
+        if since is None or event.ended or not is_gradual(event):
+            return False
+        return event.started < since + DAYS_NEEDED * DAY
+
+    def _is_planned(self, silence: Event) -> bool:
+        """A station's hours are missed only as far as others have reported."""
+        places = self.run.recent.stations
+        stations = [silence.station] if silence.station else places.index[places["measures"]]
+        now = self.newest if silence.parameter else self.as_of
+        return all(is_expected(self.decided, replace(silence, station=s), now) for s in stations)
+
+    def _standing(self, found: list[Event]) -> list[Event]:
+        """Return the faults or drifts as far as nobody has cleared them."""
+        left = (overruled(self.decided, replace(event, seen=self.newest)) for event in found)
+        return [replace(event, seen=None) for event in left if event]
+
+    def _marked(self, troubles: list[Event]) -> list[Event]:
+        if not troubles:
+            return []
+        run, sound = self.run, self._sound()
+        return [
+            mark_unconfirmed(event, self.readings, sound, run.index, run.alert_level)
+            for event in troubles
+        ]
+
+    def _corrected(self, found: list[Event]) -> list[Event]:
+        """Return, retracted, the recorded faults that revised readings no longer show."""
+        missing = [
+            event
+            for event in self.known
+            if event.kind == "fault" and not (event.retracted or is_gradual(event))
+            if event.started >= self.as_of - REVISABLE
+            if not any(new.subject == event.subject and event.overlaps(new) for new in found)
+        ]
+        if not missing:
+            return []
+        with self.run.database.read() as con:
+            revised = [event for event in missing if events.is_revised(con, event)]
+        return [
+            replace(event, ended=event.ended or event.seen, retracted=True) for event in revised
+        ]
+
+    def _disproved(self) -> set[Subject]:
+        """Return the series whose latest readings were lately put aside.
+
+        No check can see them, but an event that is no longer found there rested on those readings.
+        """
+        lately, pollutants = self.as_of - 2 * REVISABLE, self.run.recent.pollutants
+        subjects = {e.subject for e in self.known if not e.ended and e.started >= lately}
+        for each in self.decided:
+            if each.binding and each.action != "clear" and lately <= each.started < self.newest:
+                chosen = [each.parameter] if each.parameter else pollutants
+                subjects.update((each.station, p) for p in chosen if each.ended >= self.newest)
+        return subjects
+
+
+def _less(review: Review, dropped: Sequence[Event]) -> Review:
+    """Return a review without some of its events. One that is open shows nothing to be over."""
+    unsure = {subject for event in dropped if not event.ended for subject in event.subjects}
+    found = [event for event in review.found if event not in dropped]
+    return Review(review.kind, found, review.checked - unsure)
+
+
+def _is_current(event: Event, history: History) -> bool:
+    if event.ended or event.parameter is None:
+        return True
+    reporting = history.reporting(event.parameter)
+    return event.station in reporting if event.station else bool(reporting)
