@@ -139,7 +139,7 @@ def test_the_cleared_hours_of_a_fault_are_trained_on(workspace):
     run_on(workspace, 5)
     rule_on(workspace, "clear", 3, 4)
     run = run_on(workspace, 5)
-    sound = run.sound(run.training_history())
+    sound = run.sound(run.archive.learnt(run.moment.as_of))
     assert sound.daily["pm25"]["mean"]["A"].dropna().tolist() == [10, 10, 500]
     assert sound.hourly["pm25"]["A"].count() == 72
     assert changes(workspace, "fault") == ["open"]
