@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 from airwatch.clock import DAY, Moment
 from airwatch.config import SimulatedSource
 from airwatch.new_workspace import create
+from airwatch.startup import collect_seldom
 from airwatch.steps import announce, detect, models, pull, report
 from airwatch.steps.run import Run
 
@@ -23,6 +24,7 @@ TODAY = datetime(2025, 3, 10, 7, tzinfo=UTC)
 
 
 def main(stations: str = "1000") -> None:
+    collect_seldom()  # as the command does
     source = SimulatedSource(type="simulated", name="city", stations=int(stations), days=90)
     steps = {
         "pull": lambda run: pull.pull(run, source),

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 from scipy.ndimage import gaussian_filter
 
 POINTS = ["N", "NNE", "NE", "ENE", "E", "ESE", "SE", "SSE"]
@@ -11,32 +12,35 @@ CALM = 0.5  # m/s: below it a vane does not turn, so its direction means nothing
 POLAR_CELLS, POLAR_SMOOTHING, POLAR_LEAST_HOURS = 41, 1.5, 10
 
 
-def by_sector(direction: pd.Series, speed: pd.Series, values: pd.Series) -> pd.DataFrame:
-    """Return the hours that have a wind and a value, as `sector`, `value` and `share` (%).
+def sectors(
+    direction: ArrayLike, speed: ArrayLike, values: ArrayLike
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """Return the sector's number and the value of each hour that has both. Calm is sector -1.
 
-    Calm hours have no sector. Bearings logged to the nearest 10° are spread over those 10°:
-    otherwise some sectors would hold three of them, and the others two.
+    Bearings logged to the nearest 10° are spread over those 10°: otherwise some sectors would hold
+    three of them, and the others two.
     """
-    bearing, wind, value = (series.to_numpy(float) for series in (direction, speed, values))
+    bearing, wind, value = (np.asarray(series, float) for series in (direction, speed, values))
     calm = wind < CALM
     known = np.isfinite(value) & (calm | np.isfinite(bearing + wind))
     bearings = np.where(calm, np.nan, bearing)[known, None]
     if not np.nansum(bearings % 10):
         bearings = bearings + np.linspace(-4.375, 4.375, 8)
     codes = np.nan_to_num((bearings.ravel() + SECTOR / 2) % 360 // SECTOR, nan=-1).astype(int)
-    return pd.DataFrame(
-        {
-            "sector": pd.Categorical.from_codes(codes, POINTS),
-            "value": value[known].repeat(bearings.shape[1]),
-            "share": 100 / max(len(codes), 1),
-        }
-    )
+    return codes, value[known].repeat(bearings.shape[1])
+
+
+def by_sector(direction: pd.Series, speed: pd.Series, values: pd.Series) -> pd.DataFrame:
+    """Return those hours as `sector`, `value` and `share` (%). Calm ones have no sector."""
+    codes, value = sectors(direction, speed, values)
+    sector = pd.Categorical.from_codes(codes, POINTS)
+    return pd.DataFrame({"sector": sector, "value": value, "share": 100 / max(len(codes), 1)})
 
 
 def sector_summary(hours: pd.DataFrame) -> pd.DataFrame:
     """Return each sector's and the calms' share of the hours, mean, and share of the total."""
-    sectors = hours["sector"].cat.add_categories("calm").fillna("calm")
-    groups = hours.groupby(sectors, observed=False)
+    with_calm = hours["sector"].cat.add_categories("calm").fillna("calm")
+    groups = hours.groupby(with_calm, observed=False)
     return pd.DataFrame(
         {
             "hours_percent": groups["share"].sum(),

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from airwatch.patterns.wind import POINTS, SECTOR, by_sector
+from airwatch.patterns.wind import POINTS, SECTOR, sectors
 from airwatch.report.charts import BLUE, GREY, PALE_BLUE, Figure
 
 # Light to dark, so that the order shows without colour vision.
@@ -147,21 +147,20 @@ def node_map(u_matrix: ArrayLike, regimes: ArrayLike, marked: Iterable[int] = ()
 
 
 def wind_rose(
-    direction: pd.Series, speed: pd.Series, values: pd.Series | None = None, unit: str = "m/s"
+    direction: ArrayLike, speed: ArrayLike, values: ArrayLike | None = None, unit: str = "m/s"
 ) -> Figure:
     """Draw how often the wind blew from each sector, in bands of speed or of other `values`.
 
     The series share one index. Calm hours count in the total, and are stated below the rose.
     """
-    hours = by_sector(direction, speed, speed if values is None else values)
-    value = hours["value"].to_numpy()
+    sector, value = sectors(direction, speed, speed if values is None else values)
     cuts = np.quantile(value if len(value) else [0], [0.25, 0.5, 0.75, 0.9])
     edges = sorted({float(f"{cut:.2g}") for cut in cuts})
     names = [f"{low:g}–{high:g}" for low, high in pairwise(edges)]
     names = [f"under {edges[0]:g}", *names, f"{edges[-1]:g} and over"]
     shares = np.zeros((len(names), len(POINTS) + 1))  # the last column is the calm
-    cells = np.searchsorted(edges, value, side="right"), hours["sector"].array.codes
-    np.add.at(shares, cells, hours["share"].to_numpy())
+    cells = np.searchsorted(edges, value, side="right"), sector
+    np.add.at(shares, cells, 100 / max(len(value), 1))
     traces = [
         {
             "type": "barpolar",

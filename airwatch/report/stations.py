@@ -62,7 +62,7 @@ def station_pages(
                 pd.Series(by_day[leading], days), unit
             )
         if hours.keys() >= {"wind_direction", "wind_speed"}:
-            wind = (pd.Series(hours[name]) for name in ("wind_direction", "wind_speed"))
+            wind = hours["wind_direction"], hours["wind_speed"]
             extras["Wind in the last month"] = figures.wind_rose(*wind)
         content = {
             "station": station,

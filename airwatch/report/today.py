@@ -42,6 +42,8 @@ class StationNow:
 def stations_now(site: Snapshot) -> list[StationNow]:
     """Return every station at its latest values, the worst first."""
     history, newest, index = site.sound, site.setting.newest, site.setting.index
+    if newest:  # the longest running mean is of a day
+        history = history.earlier(history.as_of, (history.as_of - newest + STILL_CURRENT).days + 3)
     latest = {}
     for parameter in history.pollutants:
         if newest and parameter in index.pollutants:
@@ -55,7 +57,7 @@ def stations_now(site: Snapshot) -> list[StationNow]:
     hot = {name for event in hotspots for name in event.stations}
 
     def hours(station: str, parameter: str) -> int:
-        by_day = station not in history.hourly.get(parameter, ()) and parameter.startswith("pm")
+        by_day = station not in site.sound.hourly.get(parameter, ()) and parameter.startswith("pm")
         return index.episode_hours(parameter) if by_day else index.hours(parameter)
 
     stations = []
