@@ -18,6 +18,7 @@ from airwatch.report.snapshot import RECENT_DAYS, Snapshot
 from airwatch.report.today import StationNow
 
 SHADES = {"fault": "rgba(107,114,128,0.25)", "hotspot": "rgba(213,94,0,0.2)"}
+LABEL = {"textposition": "top center", "font": {"size": 10}}
 
 
 def station_pages(
@@ -109,15 +110,14 @@ def _series(
         traces.append(forecast_trace(*columns))
 
     setting, top = site.setting, np.nanmax(values, initial=0)
+    shaded = [e for e in events if e.kind in SHADES and not e.retracted]
+    named = {e.kind: e for e in shaded}  # one of each kind, or their labels would overlap
     shapes = [
         {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "line": {"width": 0}, "layer": "below"}
         | {"x0": setting.time(e.started), "x1": setting.time(e.ended or setting.as_of)}
-        | {
-            "fillcolor": SHADES[e.kind],
-            "label": {"text": e.kind, "textposition": "top center", "font": {"size": 10}},
-        }
-        for e in events
-        if e.kind in SHADES and not e.retracted
+        | {"fillcolor": SHADES[e.kind]}
+        | ({"label": {"text": e.kind, **LABEL}} if e is named[e.kind] else {})
+        for e in shaded
     ]
     shapes += [
         {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": value, "y1": value}
