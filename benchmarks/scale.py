@@ -29,6 +29,7 @@ from airwatch.workspace import Workspace
 from benchmarks.common import best_of, cost, processor_seconds, race, record, run_parts
 from tests.cluster import cluster
 from tests.servers import prefect_server
+from tests.support import configure
 
 TODAY = datetime(2025, 3, 10, 7, tzinfo=UTC)
 YEARS = 3 * 365
@@ -62,17 +63,12 @@ def daily(root: Path, as_of: datetime = TODAY) -> Process:
     return python("-m", "airwatch", "-w", root, "run", "daily", "--as-of", as_of.isoformat())
 
 
-def configure(root: Path, text: str) -> None:
-    with (root / "airwatch.toml").open("a") as config:
-        config.write(f"\n{text}\n")
-
-
 @cache
 def network(stations: int, days: int = YEARS) -> tuple[Path, Process]:
     """Return a workspace as of yesterday, and the first run, which loaded and trained it."""
-    root = create(Path(mkdtemp(dir=SCRATCH)), "UTC")[0].root
-    configure(root, f'[[sources]]\ntype = "simulated"\nstations = {stations}\ndays = {days}')
-    return root, daily(root, TODAY - DAY)
+    workspace, _ = create(Path(mkdtemp(dir=SCRATCH)), "UTC")
+    configure(workspace, f'[[sources]]\ntype = "simulated"\nstations = {stations}\ndays = {days}')
+    return workspace.root, daily(workspace.root, TODAY - DAY)
 
 
 def next_run(stations: int, days: int = YEARS, retrain: bool = False) -> Process:
@@ -80,7 +76,7 @@ def next_run(stations: int, days: int = YEARS, retrain: bool = False) -> Process
     with TemporaryDirectory(dir=SCRATCH) as folder:
         root = shutil.copytree(network(stations, days)[0], Path(folder, "copy"))
         if retrain:
-            configure(root, "[models]\nmax_age_days = 1")
+            configure(Workspace(root), "[models]\nmax_age_days = 1")
         done = daily(root)
     assert ("10 trained" if retrain else "10 updated") in done.output, done.output
     return done
@@ -168,7 +164,7 @@ def dask() -> None:
     megabytes = len(pickle.dumps(past.history)) / 1e6
     record("Fitting one forecaster", f"{seconds:.1f} s, from {megabytes:.0f} MB of history")
     with cluster(Path(SCRATCH), ["one", "two"]) as (address, *_):
-        configure(there, f'[dask]\nscheduler = "{address}"')
+        configure(Workspace(there), f'[dask]\nscheduler = "{address}"')
         for work, command in commands.items():
             runs = (partial(python, "-m", "airwatch", "-w", r, *command) for r in (here, there))
             cost(work, *quickest(2, *runs))

@@ -71,7 +71,7 @@ class Compliance:
         with workspace.database.read() as con:
             self.monitors = store.monitors(con, end, question.known)
             self.credits = schema.credits(con)
-            self.simulated = store.is_simulated(con)
+            self.simulated = schema.is_simulated(con)
             self.undone = store.undone_since(con, question.known) if question.known else []
         monitored = {station for each in self.monitors.values() for station in each}
         if unknown := set(question.stations) - monitored:

@@ -23,7 +23,7 @@ from airwatch.standards.countries import country_defaults
 from airwatch.standards.edition import HOURS
 from airwatch.steps.run import Run, log
 from airwatch.steps.trainer import Trainer
-from airwatch.steps.workers import Workers
+from airwatch.steps.workers import Workers, on_one_core
 from airwatch.store import forecasts
 
 SIDELINED_FOR = 14 * DAY  # a series under a step or a drift, from the inputs of a forecast
@@ -127,10 +127,10 @@ def _label_days(run: Run, trainer: Trainer) -> list[pd.DataFrame]:
     labels = []
     kinds: dict[str, Any] = {"regimes": Regimes, "clusters": Clusters}
     recent, lately = run.sound(run.recent), run.history(RELABELLED_DAYS, hourly_days=0)
+    past = cache(lambda: run.sound(run.history(HISTORY_DAYS, hourly_days=0)))
 
     def train(kind: Any, current: object) -> Any:
-        past = run.sound(run.history(HISTORY_DAYS, hourly_days=0))
-        return Workers().submit(partial(kind.train, previous=current), past)
+        return partial(on_one_core, partial(kind.train, previous=current), past())
 
     for name, kind in kinds.items():
         with run.guard(f"Model {name}"):

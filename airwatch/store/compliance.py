@@ -12,7 +12,7 @@ from typing import Any
 from duckdb import DuckDBPyConnection as Connection
 
 from airwatch.standards.figures import PROVISIONAL, SUSPECT, Calendar, Readings
-from airwatch.store.schema import records, scalar
+from airwatch.store.schema import records
 
 
 @dataclass(frozen=True)
@@ -74,10 +74,6 @@ def undone_since(con: Connection, known: datetime) -> list[str]:
         f"SELECT name FROM store.batches WHERE arrived <= {_at(known)} AND undone > {_at(known)}"
     )
     return [name for (name,) in con.execute(f"{query} ORDER BY batch").fetchall()]
-
-
-def is_simulated(con: Connection) -> bool:
-    return bool(scalar(con, "SELECT bool_or(simulated) FROM store.stations"))
 
 
 def _counted(stations: Sequence[list[int]], selection: Selection) -> str:

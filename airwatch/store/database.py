@@ -125,10 +125,9 @@ class Database:
         """Tell trouble with the file from a mistake in a query."""
         try:
             yield
-        except (duckdb.IOException, duckdb.FatalException, duckdb.TransactionException) as error:
-            raise self._unusable("used", error) from None
         except duckdb.Error as error:
-            if not any(words in str(error) for words in DAMAGED):
+            of_the_file = duckdb.IOException, duckdb.FatalException, duckdb.TransactionException
+            if not (isinstance(error, of_the_file) or any(each in str(error) for each in DAMAGED)):
                 raise
             raise self._unusable("used", error) from None
 
