@@ -53,6 +53,12 @@ def parse_time(text: str, timezone: str) -> datetime:
     return given.astimezone(UTC)
 
 
+def parse_end(text: str, timezone: str) -> datetime:
+    """Read the end of a period: a time, or a date for the end of that local day."""
+    given = parse_time(text, timezone)
+    return given if ":" in text else day_start(local_day(given, timezone) + DAY, timezone)
+
+
 def show_time(instant: datetime, timezone: str) -> str:
     return f"{instant.astimezone(ZoneInfo(timezone)):%Y-%m-%d %H:%M}"
 

@@ -134,6 +134,7 @@ class Destination(Section):
     quiet_hours: tuple[time, time] | None = None
     digest: bool = False
     language: str | None = Field(default=None, pattern=r"^[\w-]+$")
+    approval_minutes: int | None = Field(default=None, ge=1, le=24 * 60)
     slack_host: str | None = None
 
     @model_validator(mode="after")
@@ -177,7 +178,7 @@ class Alerts(Section):
     rules: tuple[Rule, ...] = RULES
     level: int | None = Field(default=None, ge=2)
     silence_hours: int = Field(default=6, ge=1, le=24 * 30)
-    feed_hours: int = Field(default=36, ge=1, le=24 * 365)
+    feed_hours: int | None = Field(default=None, ge=1, le=24 * 365)
     heartbeat_url: SecretStr | None = None
 
 
@@ -193,6 +194,11 @@ class Schedule(Section):
     daily: str = "20 7 * * *"
     hourly: str = "40 * * * *"
     retrain: str = "50 7 * * 0"
+
+    @property
+    def overdue_hours(self) -> int:
+        """The hours after a run from which the next is overdue."""
+        return 3 if self.hourly.split()[1:] == ["*"] * 4 else 26
 
 
 class Config(Section):

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any
 
-Subject = tuple[str | None, str | None]  # station and parameter; None stands for all
+Subject = tuple[str | None, str | None]  # place and parameter; None stands for all
 Period = tuple[datetime, datetime]
 OF_THE_AIR = ("episode", "hotspot")
 KINDS = (*OF_THE_AIR, "fault", "silence", "drift")  # a workspace's own rule is "rule NAME"
+BROKEN = ("stuck", "unit")  # the causes of fault that are certain, and whose readings are left out
 NOTABLE_STRENGTH = 5
 REVISABLE = timedelta(days=14)  # how far back late and revised readings are looked at
 
@@ -32,6 +33,7 @@ class Event:
     stations: tuple[str, ...] = ()
     cause: str = ""  # the check that found it
     facts: Mapping[str, Any] = field(default_factory=dict)  # for wording it another way
+    area: str | None = None  # an episode's
     id: int | None = None
     detected: datetime | None = None
     seen: datetime | None = None  # the last run that found it
@@ -46,18 +48,22 @@ class Event:
         return self.kind != "hotspot" or self.facts.get("strength", 0) >= NOTABLE_STRENGTH
 
     @property
+    def is_of_the_air(self) -> bool:
+        return self.kind.startswith((*OF_THE_AIR, "rule "))
+
+    @property
     def retired(self) -> bool:
         """It was closed because its series stopped for good, which is no all-clear."""
         return bool(self.facts.get("retired"))
 
     @property
     def subject(self) -> Subject:
-        return self.station, self.parameter
+        return self.area or self.station, self.parameter
 
     @property
     def subjects(self) -> set[Subject]:
-        """What identifies it from run to run. A hotspot's peak moves among its stations."""
-        others = self.stations if self.kind == "hotspot" else ()
+        """What identifies it from run to run. A peak moves, and an area can be renamed."""
+        others = self.stations if self.kind in OF_THE_AIR else ()
         return {self.subject, *((station, self.parameter) for station in others)}
 
     def periods(self, as_of: datetime) -> list[Period]:
@@ -109,6 +115,7 @@ def reconcile(
     for found in sorted(review.found, key=lambda event: event.started):
         sharing = {row for subject in found.subjects for row in rows.get(subject, ())}
         same = [row for row in sharing if known[row].overlaps(found)]
+        same = [row for row in same if known[row].cause == found.cause or not known[row].ended]
         if found.ended and same and all(known[row].ended for row in same):
             continue
         if found.kind == "hotspot":
@@ -131,8 +138,7 @@ def reconcile(
             changed.append(replace(event, ended=merged[row].ended, seen=as_of))
         elif event.subject in answered:
             # Were its readings still there and still bad, the check would have found it again.
-            of_air = event.kind.startswith((*OF_THE_AIR, "rule "))
-            wrong = of_air and event.started >= as_of - REVISABLE
+            wrong = event.is_of_the_air and event.started >= as_of - REVISABLE
             changed.append(replace(event, ended=event.seen, retracted=wrong))
     return changed
 
@@ -141,7 +147,9 @@ def _continue(recorded: Event, found: Event, as_of: datetime) -> Event:
     return replace(
         found,
         id=recorded.id,
-        started=min(recorded.started, found.started),
+        started=min(recorded.started, found.started)
+        if recorded.cause == found.cause
+        else found.started,
         # An episode is judged afresh from its onset, so corrected readings can lower it.
         level=found.level
         if found.kind == "episode" and found.started <= recorded.started

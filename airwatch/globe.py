@@ -17,6 +17,13 @@ def distance_km(
     return np.asarray(2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(np.minimum(half_chord, 1))))
 
 
+def unit_vectors(latitude: ArrayLike, longitude: ArrayLike) -> NDArray[np.float64]:
+    """Return places as points on a sphere of radius 1, among which a k-d tree can search."""
+    north, east = np.radians(np.asarray(latitude, float)), np.radians(np.asarray(longitude, float))
+    ring = np.cos(north)
+    return np.column_stack([ring * np.cos(east), ring * np.sin(east), np.sin(north)])
+
+
 def bounding_box(latitude: float, longitude: float, km: float) -> tuple[float, float, float, float]:
     """Return the west, south, east and north of a box that holds a circle."""
     up = float(np.degrees(km / EARTH_RADIUS_KM))

@@ -1,6 +1,6 @@
 """A network's recent past as the analytics see it: plain tables, with no database behind them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -10,9 +10,12 @@ import pandas as pd
 from airwatch.averages import daily_statistics, hour_grid, local_days
 from airwatch.clock import DAY, day_start, local_day
 from airwatch.parameters import POLLUTANTS, STATISTICS
+from airwatch.spells import instant
 
+RECENT_DAYS = 60  # of hours that a run looks at; a forecast needs 28, behind a feed 28 days late
 SECOND = pd.Timedelta(seconds=1)
-FLAGGED = ["station", "parameter", "start", "minutes", "value", "flag", "reason"]
+SERIES = ["station", "parameter", "instrument", "low_cost"]
+FLAGGED = ["station", "instrument", "parameter", "start", "minutes", "value", "flag", "reason"]
 Span = tuple[str, str | None, datetime, datetime]  # a station, a parameter or all, start and end
 
 
@@ -39,6 +42,10 @@ class History:
         The daily means that were forecast for each weather cell (`latitude`, `longitude`), at
         this local hour of each day (`issued`), for that `day` and the next two. The wind is also
         given as `wind_east` and `wind_north`, the parts of it that blow from there.
+    series
+        Every instrument, each station's in their order of precedence.
+    instruments
+        Pollutant -> hours by (station, instrument), for the stations that have more than one.
     """
 
     as_of: datetime
@@ -48,6 +55,8 @@ class History:
     daily: dict[str, dict[str, pd.DataFrame]]
     flagged: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=FLAGGED))
     weather_forecasts: pd.DataFrame = field(default_factory=pd.DataFrame)
+    series: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=SERIES))
+    instruments: dict[str, pd.DataFrame] = field(default_factory=dict)
 
     @property
     def today(self) -> pd.Timestamp:
@@ -99,12 +108,25 @@ class History:
             return False
         return bool(table[station].iloc[self.rows_between(table, instant, self.as_of)].count())
 
-    def with_flagged(self, parameter: str, hourly: pd.DataFrame) -> pd.DataFrame:
-        """Return an hourly table with its invalid values put back."""
-        rows = self.flagged[self.flagged["parameter"] == parameter]
-        if rows.empty:
+    def with_flagged(
+        self, parameter: str, hourly: pd.DataFrame, instruments: Sequence[str] = ()
+    ) -> pd.DataFrame:
+        """Return an hourly table with its invalid values put back.
+
+        With `instruments`, each column is that instrument's alone.
+        """
+        flagged = self.flagged[self.flagged["parameter"] == parameter]
+        if flagged.empty:
             return hourly
-        return hourly.fillna(rows.pivot_table("value", "start", "station").reindex_like(hourly))
+        keys = ["station", "instrument"] if instruments else ["station"]
+        columns = pd.MultiIndex.from_arrays([hourly.columns, instruments][: len(keys)])
+        row = hourly.index.get_indexer(flagged["start"])
+        column = columns.get_indexer(pd.MultiIndex.from_frame(flagged[keys]))
+        values = hourly.to_numpy(float, copy=True)
+        lacking = (row >= 0) & (column >= 0)
+        lacking[lacking] = np.isnan(values[row[lacking], column[lacking]])
+        values[row[lacking], column[lacking]] = flagged["value"][lacking]
+        return pd.DataFrame(values, hourly.index, hourly.columns, copy=False)
 
     def without(self, spans: Iterable[Span]) -> "History":
         """Return the history less some periods, and less the days that they touch."""
@@ -114,7 +136,7 @@ class History:
         stations, parameters, *edges = map(np.array, zip(*spans, strict=True))
         start, end = (pd.to_datetime(edge, utc=True) for edge in edges)
         first_day, last_day = (local_days(t, self.timezone) for t in (start, end - SECOND))
-        hourly, daily = dict(self.hourly), dict(self.daily)
+        hourly, daily, instruments = dict(self.hourly), dict(self.daily), dict(self.instruments)
 
         def mask(table: pd.DataFrame, own: np.ndarray, *bounds: pd.DatetimeIndex) -> np.ndarray:
             gone = np.zeros(table.shape, bool)
@@ -136,7 +158,22 @@ class History:
                 daily[name] = {statistic: cut(table, gone) for statistic, table in tables.items()}
                 if name in hourly:
                     hourly[name] = cut(hourly[name], mask(hourly[name], own, start, end))
-        return replace(self, hourly=hourly, daily=daily)
+                if name in instruments:
+                    several = instruments[name].columns.get_level_values("station")
+                    gone = mask(pd.DataFrame(0, self.hours, several.unique()), own, start, end)
+                    gone = gone[:, several.unique().get_indexer(several)]
+                    instruments[name] = cut(instruments[name], gone)
+        return replace(self, hourly=hourly, daily=daily, instruments=instruments)
+
+    def trimmed(self) -> "History":
+        """Return the history less the days before its first reading, but a week at least."""
+        starts = [self.as_of - 7 * DAY, *self.flagged["start"][:1]]
+        for table in (*self.hourly.values(), *(each["mean"] for each in self.daily.values())):
+            first = int(np.isfinite(table.to_numpy()).any(axis=1).argmax())
+            if first == 0 and np.isfinite(table.to_numpy()[:1]).any():
+                return self
+            starts += [instant(table.index, first, self.timezone)] * bool(first)
+        return self.earlier(self.as_of, (self.as_of - min(starts)).days + 1)
 
     def earlier(self, as_of: datetime, days: int, hourly_days: int | None = None) -> "History":
         """Return what was known at an earlier time, as the store would load it."""
@@ -164,7 +201,12 @@ class History:
         if len(weather):
             weather = weather[weather["issued"].between(start, as_of)]
         known = {"hourly": hourly, "daily": daily, "flagged": flagged, "weather_forecasts": weather}
-        return replace(self, as_of=as_of, **known)
+        instruments = {
+            name: table.iloc[self.rows_between(table, start, as_of)]
+            for name, table in self.instruments.items()
+            if name in hourly
+        }
+        return replace(self, as_of=as_of, instruments=instruments, **known)
 
     @classmethod
     def from_hourly(

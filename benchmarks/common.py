@@ -30,6 +30,11 @@ CITIES = {
         [DATA / "germany-pm10/pm10_daily_2005.csv"],
         "germany-pm10/stations.csv",
     ),
+    "camp-fire": (
+        "America/Los_Angeles",
+        [DATA / "camp-fire/pm25_hourly.csv"],
+        "camp-fire/stations.csv",
+    ),
     "virginia": (
         "America/New_York",
         [DATA / "formats/us-epa/airdata_pm25_virginia_2023.csv.gz"],
@@ -109,10 +114,10 @@ def run_parts(*parts: Callable[[], None]) -> None:
         named[name]()
 
 
-def real_workspace(city: str, folder: Path) -> Workspace:
+def real_workspace(city: str, folder: Path, country: str | None = None) -> Workspace:
     """Return a new workspace that holds one of the public networks."""
     zone, files, places = CITIES[city]
-    workspace, _ = create(folder, zone)
+    workspace, _ = create(folder, zone, country)
     for _, receipt in Ingest(workspace).files(files, ReadOptions(zone)):
         if isinstance(receipt, AirwatchError):
             raise receipt

@@ -12,10 +12,12 @@ from tasks.summary import publish
 def daily(
     workspace: str | None = None, as_of: str | None = None, dry_run: bool = False
 ) -> State[Summary]:
-    """Pull, check, learn, forecast, alert and report."""
+    """Pull, advise the public, check, learn, forecast, alert and report."""
     with open_run("daily", workspace, as_of, dry_run) as run:
         for source in run.config.sources:
             steps.pull(run, source)
+        steps.issue_advisories(run)
+        steps.deliver(run)
         steps.detect_events(run)
         steps.detect_drift(run)
         forecasters = steps.refresh_models(run)

@@ -16,6 +16,8 @@ def hourly(
     with open_run("hourly", workspace, as_of, dry_run) as run:
         for source in run.config.sources:
             steps.pull(run, source)
+        steps.issue_advisories(run)
+        steps.deliver(run)
         steps.detect_events(run)
         steps.announce(run)
         steps.deliver(run)

@@ -7,10 +7,10 @@ from prefect.cache_policies import NO_CACHE
 
 from airwatch.errors import StoreError
 from airwatch.forecast import Forecaster
+from airwatch.steps import advise, detect, models, report
 from airwatch.steps import announce as rules
 from airwatch.steps import backtest as scoring
 from airwatch.steps import deliver as outbox
-from airwatch.steps import detect, models, report
 from airwatch.steps import pull as sources
 from airwatch.steps.run import Run, log
 from airwatch.workspace import Workspace
@@ -31,6 +31,7 @@ step = task(
 )
 
 pull = step(sources.pull)
+issue_advisories = step(advise.issue_advisories)
 detect_events = step(detect.detect_events)
 detect_drift = step(detect.detect_drift)
 issue_forecasts = step(models.issue_forecasts)

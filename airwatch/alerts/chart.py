@@ -15,7 +15,11 @@ DAYS = 5
 
 
 def chart_data(
-    history: History, forecasts: pd.DataFrame, parameter: str, stations: Collection[str]
+    history: History,
+    forecasts: pd.DataFrame,
+    parameter: str,
+    stations: Collection[str],
+    name: str = "",
 ) -> dict[str, Any] | None:
     """Return plain numbers for the outbox to keep, or None if there is nothing to draw."""
     if parameter not in history.daily:
@@ -39,7 +43,8 @@ def chart_data(
     return {
         "unit": f"{label(parameter)}, µg/m³",
         "series": ("Hourly" if table.index.tz else "Daily")
-        + (f", median of {table.shape[1]} stations" if table.shape[1] > 1 else ""),
+        + (f", median of {table.shape[1]} stations" if table.shape[1] > 1 else "")
+        + (f", {name.replace('$', '')}" if name else ""),  # between dollars it would be a formula
         "times": list(times.strftime("%Y-%m-%dT%H:%M")),
         "values": np.where(np.isnan(median), None, median).tolist(),  # type: ignore[call-overload]
         "forecast": [[f"{day:%Y-%m-%d}T12:00", *row] for day, *row in days.round(1).itertuples()],

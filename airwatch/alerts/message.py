@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from airwatch.clock import show_time
 from airwatch.events import Event
@@ -12,7 +13,10 @@ from airwatch.standards import Index
 
 @dataclass(frozen=True)
 class News:
-    """`change` is open, escalate, clear or retract. `template` puts it into words."""
+    """`change` is open, escalate, ease, clear or retract. `template` puts it into words.
+
+    `levels` has the level that it gives for each area, and the number of that advisory.
+    """
 
     rule: str
     change: str
@@ -20,6 +24,7 @@ class News:
     events: list[Event] = field(default_factory=list)
     level: int = 1
     facts: Mapping[str, Any] = field(default_factory=dict)
+    levels: Mapping[str, tuple[int, int | None]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,10 @@ class Setting:
     simulated: bool = False
     newest: datetime | None = None  # the end of the newest reading
     names: Mapping[str, str] = field(default_factory=dict)  # of the stations that have one
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
 
     def time(self, instant: datetime) -> str:
         return show_time(instant, self.timezone)

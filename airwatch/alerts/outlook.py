@@ -1,4 +1,8 @@
-"""The forecast for a network as a whole, in the index's categories."""
+"""Forecasts in the index's categories: for each station, each area, or a network as a whole."""
+
+from collections.abc import Iterable, Mapping
+from operator import itemgetter
+from typing import Any
 
 import pandas as pd
 
@@ -6,39 +10,65 @@ from airwatch.parameters import STATISTICS, label
 from airwatch.standards import Index
 from airwatch.standards.edition import HOURS
 
-KEYS = ["parameter", "statistic", "day"]
+COLUMNS = ["parameter", "statistic", "day", "station", "forecast", "lower", "upper", "model"]
+SEVERITY = itemgetter("alarming", "level", "share", "forecast")
+
+Days = list[dict[str, Any]]  # forecasts, each with the COLUMNS and what `rated` adds
 
 
-def outlook(forecasts: pd.DataFrame, index: Index, alert_level: int | None = None) -> pd.DataFrame:
-    """Return one row a day: the worst pollutant, at the station in the middle of the network.
+def rated(forecasts: pd.DataFrame, index: Index, alert_level: int | None = None) -> Days:
+    """Return the forecasts that the index rates, each with its `level`, the worst last.
 
-    `alarming` says whether it would make an episode at the alert level.
+    `share` is its part of the concentration that is `alarming`: an episode at the alert level.
     """
-    rows = []
-    wanted = {(parameter, index.statistic(parameter)) for parameter in index.pollutants}
-    ordered = forecasts.sort_values("forecast")
-    records = ordered[[*KEYS, "forecast", "lower", "upper", "model"]]
-    for (parameter, statistic, _), members in ordered.groupby(KEYS).indices.items():
-        if (parameter, statistic) in wanted:
-            middle = records.iloc[members[(len(members) - 1) // 2]].to_dict()
-            hours, level = HOURS[statistic], alert_level or index.alert_level
-            threshold = index.threshold(parameter, level, hours)
+    alert, rows = alert_level or index.alert_level, []
+    columns = zip(*(forecasts[name].tolist() for name in COLUMNS), strict=True)
+    by_target = _grouped((dict(zip(COLUMNS, row, strict=True)) for row in columns), *COLUMNS[:2])
+    for (parameter, statistic), group in by_target.items():
+        if parameter in index.pollutants and statistic == index.statistic(parameter):
+            hours = HOURS[statistic]
+            threshold = index.threshold(parameter, alert, hours)
             if hours == index.episode_hours(parameter):
-                threshold = index.episode_threshold(parameter, level)
-            share = middle["forecast"] / threshold
-            category = max(1, int(index.levels(parameter, middle["forecast"], hours)))
-            rows.append(middle | {"alarming": share >= 1, "level": category, "share": share})
-    if not rows:
-        return pd.DataFrame({"day": [], "level": [], "alarming": pd.Series(dtype=bool)})
-    worst_last = pd.DataFrame(rows).sort_values(["day", "alarming", "level", "share"])
-    return worst_last.groupby("day").tail(1)
+                threshold = index.episode_threshold(parameter, alert)
+            levels = index.levels(parameter, [row["forecast"] for row in group], hours)
+            for row, level in zip(group, levels.tolist(), strict=True):
+                share = row["forecast"] / threshold
+                rows.append(row | {"level": max(level, 1), "share": share, "alarming": share >= 1})
+    return sorted(rows, key=SEVERITY)
 
 
-def describe(days: pd.DataFrame, index: Index) -> list[str]:
+def typical_days(forecasts: Days) -> Days:
+    """Return, of rated forecasts, each day's worst pollutant at the station in the middle."""
+    groups = _grouped(forecasts, "parameter", "day").values()
+    return _worst(sorted((rows[(len(rows) - 1) // 2] for rows in groups), key=SEVERITY))
+
+
+def worst_days(forecasts: Days, place_of: Mapping[str, str]) -> dict[str, Days]:
+    """Return, of rated forecasts, each day's worst pollutant and station in each place."""
+    places: dict[str, Days] = {}
+    for row in forecasts:
+        if row["station"] in place_of:
+            places.setdefault(place_of[row["station"]], []).append(row)
+    return {place: _worst(rows) for place, rows in places.items()}
+
+
+def describe(days: Days, index: Index) -> list[str]:
     return [
-        f"{day.day:%a %d %b}: {index.category(day.level).name}. {label(day.parameter)} "
-        f"{STATISTICS[day.statistic]} {day.forecast:.0f} µg/m³ "
-        f"(90 % range {day.lower:.0f} to {day.upper:.0f})"
-        + (", from a baseline." if day.model.startswith("baseline") else ".")
-        for day in days.itertuples()
+        f"{day['day']:%a %d %b}: {index.category(day['level']).name}. {label(day['parameter'])} "
+        f"{STATISTICS[day['statistic']]} {day['forecast']:.0f} µg/m³ "
+        f"(90 % range {day['lower']:.0f} to {day['upper']:.0f})"
+        + (", from a baseline." if day["model"].startswith("baseline") else ".")
+        for day in days
     ]
+
+
+def _worst(worst_last: Days) -> Days:
+    return sorted({row["day"]: row for row in worst_last}.values(), key=itemgetter("day"))
+
+
+def _grouped(rows: Iterable[dict[str, Any]], *keys: str) -> dict[Any, Days]:
+    groups: dict[Any, Days] = {}
+    key_of = itemgetter(*keys)
+    for row in rows:
+        groups.setdefault(key_of(row), []).append(row)
+    return groups

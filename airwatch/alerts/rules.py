@@ -4,12 +4,15 @@ Each takes the events as one subscriber knows them, and returns its news and the
 now told of or settled. Both are stored in one transaction, which makes a repeated run silent.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 
-import pandas as pd
-
+from airwatch.advisories.changes import Advisory
+from airwatch.alerts.bulletin import AreaNews, Told
 from airwatch.alerts.message import News, Setting
+from airwatch.alerts.outlook import Days
+from airwatch.alerts.subscribers import Subscriber
 from airwatch.clock import DAY
 from airwatch.events import OF_THE_AIR, REVISABLE, Event
 
@@ -19,64 +22,67 @@ NEWS_FOR = DAY  # after its end, an event that nobody was told of is history
 LATEST_FEED = 4 * DAY
 WARNED_DAYS = 2  # the third day's forecast is little better than the season's mean
 FORECAST_QUIET = 3 * DAY  # one warning covers the three days that it forecasts
-LULL = 2 * DAY  # for which an all-clear can wait, and after which bad air is a new episode
+BASELINE_LAG = DAY  # after an all-clear, in which "the same as yesterday" is no warning
 HOTSPOT_LEVEL = 3  # a local rise into a lower category is recorded, but not sent
-PARTICLES = {"pm25", "pm10"}
-OF_STATIONS = ("hotspot", "fault", "silence", "drift")
-
-
-def episode_rule(events: list[Event], days: pd.DataFrame, lowest: int, setting: Setting) -> Verdict:
-    """Treat episodes that overlap in time as one, whatever their pollutants.
-
-    The all-clear waits a little when bad air is forecast again, and its return is then no news.
-    """
-    returning = days["alarming"].any()
-    pending = [event for event in events if event.kind == "episode" and not event.settled]
-    news, changed = [], []
-    owed: list[Event] = []  # an all-clear, which would mislead while a later episode lasts
-    waiting: list[Event] = []  # for that all-clear, or for the alert that takes its place
-    spells = _overlapping(pending)
-    for spell in spells:
-        told, real = max(e.told for e in spell), [e for e in spell if not e.retracted]
-        level, over = max((e.level for e in real), default=0), all(e.ended for e in spell)
-        if told and not real:
-            news.append(_news("episode", "retract", spell))
-        elif spell is not spells[-1]:
-            if over and told:
-                owed += real
-                waiting += [replace(event, told=told, settled=True) for event in spell]
-                continue
-        elif over and told and returning and setting.as_of - max(map(_until, spell)) < LULL:
-            over = False
-        elif over and (told or owed):
-            news.append(_news("episode", "clear", owed + real))
-            changed += waiting
-        elif over and level <= setting.level:
-            pass  # a mild one that came and went between two runs leaves nothing to act on
-        elif level > told and level >= lowest and any(is_news(event, setting) for event in real):
-            news.append(_news("episode", "escalate" if told else "open", real))
-            told = level
-            changed += waiting
-        changed += [replace(event, told=told, settled=over) for event in spell if told]
-    return news, changed
+OF_INSTRUMENTS = ("fault", "silence", "drift")
 
 
 def forecast_rule(
-    events: list[Event], days: pd.DataFrame, warned: int, setting: Setting
-) -> list[News]:
-    """Warn of bad air to come, unless an episode or a recent warning of that level already has."""
-    days = days.head(WARNED_DAYS)
-    bad = days[days["alarming"] & (days["level"] > warned)]
-    under_way = (
-        is_news(e, setting) if not e.ended else e.told and not e.settled
-        for e in events
-        if e.kind == "episode"
-    )
-    if bad.empty or any(under_way):
-        return []
-    worst = bad.loc[bad["level"].idxmax()].to_dict()
-    change = "escalate" if warned else "open"
-    return [News("forecast", change, "forecast", level=int(worst["level"]), facts={"worst": worst})]
+    days: Mapping[str, Days],
+    advisories: Mapping[str, Advisory],
+    warned: Told,
+    lowest: int,
+    setting: Setting,
+) -> dict[str, int]:
+    """Return the level to warn each area of, unless an advisory or a recent warning already has."""
+    due = {}
+    for area, ahead in days.items():
+        bad = [day for day in ahead[:WARNED_DAYS] if day["alarming"]]
+        if (last := advisories.get(area)) and last.level >= max(lowest, 1):
+            continue
+        if last and setting.as_of - last.issued < BASELINE_LAG:
+            bad = [day for day in bad if not day["model"].startswith("baseline")]
+        level = max((day["level"] for day in bad), default=0)
+        if level > warned.get(area, (0, None))[0]:
+            due[area] = level
+    return due
+
+
+def forecast_news(areas: list[AreaNews], warned: Told) -> News:
+    first = areas[0]
+    worst = next(day for day in first.days if day["level"] == first.level)
+    change = "escalate" if first.name in warned else "open"
+    levels = {area.name: (area.level, None) for area in areas}
+    facts = {"worst": worst, "areas": areas}
+    return News("forecast", change, "forecast", level=first.level, facts=facts, levels=levels)
+
+
+def hotspot_rule(
+    events: list[Event],
+    advisories: Mapping[str, Advisory],
+    area_of: Mapping[str, str],
+    subscriber: Subscriber,
+    setting: Setting,
+) -> Verdict:
+    """Tell of local rises that no advisory speaks for, so that bad air gives one message."""
+    own, taken_over = [], []
+    for event in events:
+        if event.kind != "hotspot" or event.settled:
+            continue
+        last = advisories.get(area_of.get(event.station or "", ""))
+        advised = last and (last.level >= max(subscriber.level, 1) or last.issued > event.started)
+        # At the alert level it is for an advisory to speak, once a second reading bears it out.
+        unconfirmed = event.facts.get("at_alert_level") and subscriber.public
+        slight = event.level < max(subscriber.level, min(HOTSPOT_LEVEL, setting.level))
+        if event.told and advised and not event.retracted:
+            taken_over.append(replace(event, settled=event.ended is not None))
+        elif event.told or (
+            event.notable
+            and not (advised or slight or (unconfirmed and "episode" in subscriber.rules))
+        ):
+            own.append(event)
+    news, told = station_rule("hotspot", own, subscriber.level, setting)
+    return news, told + taken_over
 
 
 def retirement_rule(events: list[Event]) -> Verdict:
@@ -90,30 +96,27 @@ def retirement_rule(events: list[Event]) -> Verdict:
 def station_rule(kind: str, events: list[Event], lowest: int, setting: Setting) -> Verdict:
     """Gather the events of a kind into one message for each change."""
     changes: dict[str, list[Event]] = {"open": [], "escalate": [], "clear": [], "retract": []}
-    calm = []
     for event in events:
         if event.kind != kind or event.settled:
             continue
-        if kind in ("fault", "drift"):  # these escalate with each spell of high readings they hide
+        if kind == "fault":  # it escalates when it comes to hide high readings
             event = replace(event, level=event.facts.get("unconfirmed", 1))
         if not event.told:
-            if _is_worth(event, events, lowest, setting):
+            if _is_worth(event, lowest, setting):
                 changes["open"].append(event)
         elif event.ended:
             changes["retract" if event.retracted else "clear"].append(event)
         elif event.level > event.told:
             changes["escalate"].append(event)
-        elif event.told > 1 and event.facts.get("calm"):
-            calm.append(replace(event, told=1))
     rule = kind.removeprefix("rule ")
-    return [_news(rule, change, group) for change, group in changes.items() if group], calm + [
+    return [_news(rule, change, group) for change, group in changes.items() if group], [
         replace(event, told=max(event.level, event.told), settled=event.ended is not None)
         for group in changes.values()
         for event in group
     ]
 
 
-def digest(events: list[Event], setting: Setting) -> News:
+def digest(events: list[Event], areas: list[AreaNews], setting: Setting) -> News:
     """List what is under way or just over, and apart from it the air that is no longer measured."""
     listed, unknown = [], []
     for event in events:
@@ -123,7 +126,7 @@ def digest(events: list[Event], setting: Setting) -> News:
             listed.append(event)
         elif not event.ended and setting.as_of - _until(event) <= REVISABLE:
             unknown.append(event)
-    return News("digest", "open", "digest", listed, facts={"unknown": unknown})
+    return News("digest", "open", "digest", listed, facts={"unknown": unknown, "areas": areas})
 
 
 def run_news(flow: str, status: str, problems: list[str]) -> News:
@@ -141,7 +144,7 @@ def _until(event: Event) -> datetime:
     return event.ended or event.seen or event.started
 
 
-def _is_worth(event: Event, events: list[Event], lowest: int, setting: Setting) -> bool:
+def _is_worth(event: Event, lowest: int, setting: Setting) -> bool:
     if event.kind == "silence":
         return event.ended is None
     if event.retracted or (event.kind.startswith("rule ") and event.level < lowest):
@@ -152,43 +155,12 @@ def _is_worth(event: Event, events: list[Event], lowest: int, setting: Setting) 
         and setting.as_of - (event.detected or event.started) <= NEWS_FOR
     ):
         return True
-    if event.kind == "hotspot":
-        alike = PARTICLES if event.parameter in PARTICLES else {event.parameter}
-        within_episode = any(
-            other.kind == "episode"
-            and other.level >= lowest
-            and not other.retracted
-            and other.parameter in alike
-            and event.station in other.stations
-            and other.overlaps(event)
-            for other in events
-        )
-        slight = event.level < max(lowest, min(HOTSPOT_LEVEL, setting.level))
-        if within_episode or slight or not event.notable:
-            return False
     return is_news(event, setting)
-
-
-def _overlapping(events: list[Event]) -> list[list[Event]]:
-    spells: list[list[Event]] = []
-    for event in sorted(events, key=lambda event: event.started):
-        if spells and any(
-            event.started <= _until(other) + LULL * bool(other.ended and other.told)
-            for other in spells[-1]
-        ):
-            spells[-1].append(event)
-        else:
-            spells.append([event])
-    return spells
 
 
 def _news(rule: str, change: str, events: list[Event]) -> News:
     ranked = sorted(events, key=lambda event: (-event.level, event.started))
     template = (
-        rule
-        if rule in ("episode", "hotspot")
-        else "instrument"
-        if rule in OF_STATIONS
-        else "threshold"
+        rule if rule == "hotspot" else "instrument" if rule in OF_INSTRUMENTS else "threshold"
     )
     return News(rule, change, template, ranked, ranked[0].level)

@@ -12,6 +12,8 @@ from airwatch.errors import AirwatchError
 from airwatch.events import Event
 from airwatch.standards import Index
 
+AREAS = ["area", "reporting_area"]  # a destination may name either
+
 
 @dataclass(frozen=True)
 class Subscriber:
@@ -24,6 +26,16 @@ class Subscriber:
     public: bool = False
     language: str | None = None
     destination: Destination | None = None
+
+    @property
+    def approves(self) -> bool:
+        """It is an operator, who is sent the drafts of others' messages."""
+        is_operator = self.destination and not (self.public or self.destination.approval_minutes)
+        return bool(is_operator and self.rules & {"episode", "run"})
+
+    def needs_approval(self, rule: str) -> bool:
+        of_the_air = rule in PUBLIC_RULES or rule not in (*RULES, "digest")
+        return bool(of_the_air and self.destination and self.destination.approval_minutes)
 
     def narrowed(self, events: list[Event]) -> list[Event]:
         """Return the events at its stations, and those of the whole network."""
@@ -63,7 +75,8 @@ def subscribers(config: Config, stations: pd.DataFrame) -> list[Subscriber]:
         rules = switched_on.intersection(wanted)
         if each.digest or "digest" in wanted:
             rules.add("digest")
-        places = {*each.stations, *stations.index[stations["area"].isin(each.areas)]}
+        within = stations.filter(AREAS).isin(each.areas).any(axis=1)
+        places = {*each.stations, *stations.index[within]}
         chosen = frozenset(places) if each.stations or each.areas else None
         listed.append(
             Subscriber(each.name, frozenset(rules), chosen, each.level, public, each.language, each)
@@ -76,7 +89,7 @@ def check_places(destination: Destination, stations: pd.DataFrame) -> None:
     """A misspelt place would make a subscriber deaf without anyone noticing."""
     for kind, wanted, known in (
         ("station", destination.stations, stations.index),
-        ("area", destination.areas, stations["area"]),
+        ("area", destination.areas, stations.filter(AREAS).to_numpy().ravel()),
     ):
         if unknown := set(wanted) - set(known):
             raise AirwatchError(f"There is no {kind} {min(unknown)!r}. Correct airwatch.toml.")

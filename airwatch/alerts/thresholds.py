@@ -11,11 +11,12 @@ from airwatch.config import OwnRule
 from airwatch.events import Event, Review
 from airwatch.history import History
 from airwatch.parameters import label
-from airwatch.spatial.episodes import CLEARS_AT, averaging
 from airwatch.spatial.hotspots import peak_level
 from airwatch.spells import instant, spells
 from airwatch.standards import Index
+from airwatch.standards.realtime import averaging
 
+CLEARS_AT = 0.8  # of what opens a rule, so that hovering round it is one event
 STATISTICS = {1: "max_1h", 8: "max_8h", 24: "mean"}
 
 

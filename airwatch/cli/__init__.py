@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 
 from airwatch.cli import (
+    advisories,
     alerts,
     copies,
     data,
@@ -35,11 +36,12 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
     "Forecasts": [forecasts.forecast, forecasts.backtest, forecasts.models],
     "Decide": [decide.flag, decide.mute],
     "Standards": [standards.aqi, standards.compliance],
-    "Ask": [queries.status, queries.events, queries.sql],
+    "Ask": [advisories.now, queries.status, queries.events, queries.sql],
 }
 for _panel, _commands in _PANELS.items():
     for _command in _commands:
         app.command(_command.__name__.removesuffix("_files"), rich_help_panel=_panel)(_command)
+app.add_typer(advisories.advisory, name="advisory", rich_help_panel="Decide")
 app.add_typer(alerts.alerts, name="alerts", rich_help_panel="Ask")
 app.add_typer(data.stations, name="stations", rich_help_panel="Data")
 app.add_typer(analyze, name="analyze", rich_help_panel="Studies")

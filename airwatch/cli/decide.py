@@ -7,7 +7,7 @@ import typer
 
 from airwatch.cli.app import Output, open_workspace
 from airwatch.cli.queries import answer
-from airwatch.clock import floor_hour, parse_period, parse_time, show_time
+from airwatch.clock import floor_hour, parse_end, parse_time, show_time
 from airwatch.errors import AirwatchError
 
 Station = Annotated[str | None, typer.Argument(help="The station.")]
@@ -90,10 +90,10 @@ def _decide(
     workspace = open_workspace(context)
     zone = workspace.config.timezone
     start = parse_time(first, zone) if first else floor_hour(datetime.now(UTC), zone)
-    end = parse_time(last, zone) if ":" in last else parse_period(None, last, zone)[1]
-    if end and end <= start and not first:
+    end = parse_end(last, zone)
+    if end <= start and not first:
         raise AirwatchError(f"{last} has passed. Give a later --to, or --from for a past period.")
-    if end is None or end <= start:
+    if end <= start:
         raise AirwatchError(f"The period ends ({last}) before it starts. Check --from and --to.")
     with workspace.database.write() as con:
         decision = Decision(action, station, parameter, instrument, start, end, by, reason)

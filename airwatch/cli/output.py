@@ -6,17 +6,20 @@ import logging
 import math
 import re
 import sys
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from datetime import date, datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
+
+import typer
 
 from airwatch.cli.app import Format
 
 if TYPE_CHECKING:
     from airwatch.store.queries import Table
 
+DEGRADED = 3  # the exit status of a run that finished, but had to leave something out
 FITTED_ROWS = 500  # fitting columns to the terminal is slow for more
 
 
@@ -50,6 +53,15 @@ def show(table: "Table", output: Format, detail: Collection[str] = ()) -> None:
         _print_table(table, shown)
     else:
         print("No rows.", file=sys.stderr)
+
+
+def show_lines(lines: Mapping[str, list[str]], problems: list[str]) -> None:
+    """Print what a run did, by topic. With problems, the command ends as degraded."""
+    for topic, said in {**lines, "Problems": problems}.items():
+        for number, line in enumerate(said):
+            print(f"  {'' if number else topic:10}{printable(line)}")
+    if problems:
+        raise typer.Exit(DEGRADED)
 
 
 @contextmanager

@@ -42,9 +42,9 @@ def status(context: typer.Context, output: Output = "table") -> None:
     from airwatch.store import queries
 
     workspace = open_workspace(context)
-    target = workspace.config.capture_target
+    target, overdue = workspace.config.capture_target, workspace.config.schedule.overdue_hours
     with queries.local(workspace.database) as con:
-        summary = queries.ask(con, queries.STATUS)
+        summary = queries.ask(con, queries.STATUS, overdue_hours=overdue)
         # A workspace that has only been rehearsed is shown as its last rehearsal saw it.
         [(rehearsed,)] = queries.ask(con, queries.ONLY_REHEARSED).rows
         moment = Moment(rehearsed or datetime.now(UTC), rehearsal=bool(rehearsed))

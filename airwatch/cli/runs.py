@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from airwatch.cli.app import From, Output, To, open_workspace
-from airwatch.cli.output import printable, progress
+from airwatch.cli.output import DEGRADED, printable, progress, show_lines
 from airwatch.cli.queries import answer
 from airwatch.clock import local_day, parse_period, parse_time
 from airwatch.errors import AirwatchError, StoreError
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from airwatch.workspace import Workspace
 
 FlowName = Literal["daily", "hourly", "retrain", "backfill"]
-DEGRADED = 3  # the exit status of a run that finished, but had to leave something out
 
 log = logging.getLogger("airwatch")
 
@@ -69,11 +68,12 @@ def replay(
     context: typer.Context,
     first: Annotated[str, typer.Option("--from", metavar="DATE", help="The first local day.")],
     last: Annotated[str, typer.Option("--to", metavar="DATE", help="The last local day.")],
-    hour: Annotated[int, typer.Option(min=0, max=23, help="The local hour of each run.")] = 7,
+    every: Annotated[Literal["day", "hour"], typer.Option(help="How often a run is made.")] = "day",
+    hour: Annotated[int, typer.Option(min=0, max=23, help="The local hour of the daily run.")] = 7,
     forecasts: Annotated[bool, typer.Option(help="Without them it is quicker.")] = True,
     output: Output = "table",
 ) -> None:
-    """Live through past days in order, and list the alerts that would have gone out.
+    """Live through past days or hours in order, and list the alerts that would have gone out.
 
     Example: airwatch replay --from 2024-11-01 --to 2025-02-28
     """
@@ -87,7 +87,7 @@ def replay(
     with progress():
         from airwatch.steps.replay import replay as live_through
 
-        for done in live_through(workspace, days[0], days[1], hour, forecasts):
+        for done in live_through(workspace, days[0], days[1], hour, forecasts, every):
             problems.update(done.problems)
     answer(context, REPLAYED, output, detail=["body"], days=(first, last))
     for problem in sorted(problems):
@@ -150,8 +150,4 @@ def run_flow(name: str, workspace: "Workspace", **parameters: object) -> None:
             workspace.prepare()
     summary = call_flow(name, workspace, **parameters)
     print(printable(f"{summary.title}: {summary.status}"))
-    for topic, lines in {**summary.lines, "Problems": summary.problems}.items():
-        for number, line in enumerate(lines):
-            print(f"  {'' if number else topic:10}{printable(line)}")
-    if summary.problems:
-        raise typer.Exit(DEGRADED)
+    show_lines(summary.lines, summary.problems)

@@ -36,10 +36,11 @@ def hotspots(
     last: To = None,
     output: Output = "table",
 ) -> None:
-    """Find local hotspots, regional episodes and lasting clusters, by default in the last 90 days.
+    """Find local hotspots, episodes and lasting clusters, by default in the last 90 days.
 
     Example: airwatch analyze hotspots -p no2 --from 2024-11-01
     """
+    from airwatch.steps.conditions import conditions_throughout
     from airwatch.studies import hotspots as study
     from airwatch.studies.selection import pollutant_of
 
@@ -49,7 +50,8 @@ def hotspots(
     today = local_day(history.as_of, zone)
     since = parse_period(first, last, zone)[0] or day_start(today - HOTSPOT_DAYS * DAY, zone)
     parameter, run = pollutant_of(history, parameter), _run(workspace, history)
-    found = study.hotspots(run.sound(history), parameter, run.index, run.alert_level, since, within)
+    conditions = conditions_throughout(workspace, history)
+    found = study.hotspots(run.sound(history), parameter, conditions, since, within)
     present(found, output, workspace)
 
 

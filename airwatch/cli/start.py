@@ -50,7 +50,7 @@ def init(
     place = f"Country {defaults.country}" if defaults.country else "No country"
     print(f"Started a workspace in {workspace.root}")
     print(f"  {place}{'' if defaults.known else ', for which airwatch has no index of its own'}")
-    print(f"  Index: {index.title}; episodes open at {index.category(index.alert_level).name}")
+    print(f"  Index: {index.title}; advisories open at {index.category(index.alert_level).name}")
     print(f"  Limits: {defaults.standard}, for `airwatch compliance`")
     print(f"  ppb are converted at {defaults.ppb_temperature:g} °C")
     for line in search.findings:

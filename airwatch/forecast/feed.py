@@ -10,7 +10,6 @@ from airwatch.clock import DAY, HOUR, day_start
 from airwatch.history import History
 
 LEVEL_DAYS = 28  # a station silent for longer gets no forecast
-RECENT_DAYS = 60  # a level's 28 days, behind a feed that is up to 28 days late
 SAMPLE = 100  # stations that stand for a larger network
 
 

@@ -14,11 +14,11 @@ from airwatch.forecast import candidates, feed
 from airwatch.forecast.candidates import BASELINES, CANDIDATES, PERSISTENCE, Lead, State
 from airwatch.forecast.drivers import drivers
 from airwatch.forecast.features import Cases, Inputs
-from airwatch.forecast.feed import LEVEL_DAYS, RECENT_DAYS, last_whole_day
+from airwatch.forecast.feed import LEVEL_DAYS, last_whole_day
 from airwatch.forecast.lesson import WEEK, Lesson
 from airwatch.forecast.record import ENTRY, FEWEST_DAYS, HIGH, LOW, Record, chance_of
 from airwatch.forecast.surroundings import LEADS
-from airwatch.history import History
+from airwatch.history import RECENT_DAYS, History
 from airwatch.parameters import STATISTICS, label
 
 FORMAT = 6  # raise it when an input changes its meaning, so that stored models are retrained

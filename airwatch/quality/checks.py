@@ -3,7 +3,7 @@
 A table is hours by stations, or days by stations for those that report only days.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache, partial
@@ -23,19 +23,25 @@ FLAT_HOURS, FLAT_DAYS = 8, 5
 LONGEST_GAP = 2  # rows; the same value on both sides of an outage is no flat line
 BY_CHANCE = 1e-7
 SLIP_JUMP = 200  # times, from one reading to the next; no plume arrives so fast
+SLIP_HOURS = 4
 SLIPPED_HIGH = 1500  # µg/m³
+SLIPPED_TIMES = 400  # what it read before, or what its neighbours read
 SPIKE = 5  # times the hours on either side
 INVERTED_HOURS = 18
 
 
 @dataclass(frozen=True)
 class Series:
-    """One pollutant's table, and the median of each station's neighbours."""
+    """One pollutant's table, and the median of each station's neighbours.
+
+    With `instruments`, a station has a column for each of its own.
+    """
 
     parameter: str
     table: pd.DataFrame
     nearby: pd.DataFrame
     timezone: str
+    instruments: Sequence[str] = ()
 
     @classmethod
     def of(cls, history: History, parameter: str, table: pd.DataFrame) -> "Series":
@@ -50,15 +56,18 @@ class Series:
         """Return a fault over some rows. It is under way until a later reading says otherwise."""
         station, index = self.table.columns[column], self.table.index
         over = self.table.iloc[after:, column].notna().any()
+        instrument = self.instruments[column] if self.instruments else None
+        which = f"(instrument {instrument}) " if (self.table.columns == station).sum() > 1 else ""
         return Event(
             kind="fault",
             station=station,
             parameter=self.parameter,
             started=instant(index, first, self.timezone),
             ended=instant(index, after, self.timezone) if over else None,
-            detail=f"{label(self.parameter)} at {station} {evidence}",
+            detail=f"{label(self.parameter)} at {station} {which}{evidence}",
             stations=(station,),
             cause=cause,
+            facts={"instrument": instrument, "highest": self.table.iloc[first:after, column].max()},
         )
 
 
@@ -106,12 +115,15 @@ def slipped_units(series: Series) -> Iterator[Event]:
     ratios = values / np.where(series.nearby.to_numpy() > 0, series.nearby, own)
     bridged = pd.DataFrame(ratios).ffill().to_numpy()
     for high, off in ((True, bridged > 30), (False, bridged < 1 / 30)):
-        for column, first, after in spells(off, 3 if series.rows == "hours" else 1):
+        for column, first, after in spells(off, SLIP_HOURS if series.rows == "hours" else 1):
             during, before = values[first:after, column], values[:first, column]
-            before = before[np.isfinite(before)][-1:]
+            before = before[np.isfinite(before)][-3:]
             typical, times = np.nanmedian(during), np.nanmedian(ratios[first:after, column])
-            jump = during[0] / before[0] if len(before) else times / 2
-            if (jump >= SLIP_JUMP and typical >= SLIPPED_HIGH) if high else jump <= 1 / SLIP_JUMP:
+            jump = during[0] / before[-1] if len(before) else times / 2
+            # A plume can come as fast, but is seldom so many times the air round it for hours.
+            times = max(times, typical / np.median(before)) if len(before) else times
+            too_high = jump >= SLIP_JUMP and typical >= SLIPPED_HIGH and times >= SLIPPED_TIMES
+            if too_high if high else jump <= 1 / SLIP_JUMP:
                 evidence = (
                     f"read about {typical:.4g} µg/m³, a thousand times too "
                     f"{'high' if high else 'low'} at a stroke, so its unit seems to have slipped."

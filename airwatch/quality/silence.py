@@ -1,6 +1,6 @@
 """Silence: a series, a pollutant or the whole feed that has stopped reporting."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
 
@@ -14,21 +14,34 @@ from airwatch.history import History
 from airwatch.parameters import label
 from airwatch.spells import instant, spells
 
+OVERDUE = 3  # hours past its usual delay, after which an hourly feed is silent
+DAILY = 36  # the same for a feed of daily values
 DAILY_GRACE = 72  # extra hours for stations that report only days
 
 
 def find_silence(
-    history: History, newest: datetime | None, station_hours: int, feed_hours: int
+    history: History,
+    newest: datetime | None,
+    station_hours: int,
+    feed_hours: int | None = None,
+    delays: Mapping[str, float] | None = None,
 ) -> Review:
     """Find gaps in a series while others reported.
 
     `newest` is the end of the network's newest reading, which may be older than the history.
+    Unless `feed_hours` is given, a feed is silent a few hours after its usual delay, of which
+    `delays` has those that are known, by pollutant.
     """
     review = Review("silence")
     if newest is None:
         return review
     by_hour = history.hourly.keys() & set(history.pollutants)
-    if history.as_of - newest > (feed_hours + (0 if by_hour else DAILY_GRACE)) * HOUR:
+    patience = {
+        name: feed_hours or (OVERDUE + (delays or {}).get(name, 0) if name in by_hour else DAILY)
+        for name in history.pollutants
+    }
+    allowance = min(patience.values(), default=feed_hours or DAILY)
+    if history.as_of - newest > (allowance + (0 if by_hour else DAILY_GRACE)) * HOUR:
         detail = f"No station has reported since {show_time(newest, history.timezone)}."
         review.found.append(Event("silence", None, None, newest, None, detail))
     else:
@@ -44,7 +57,8 @@ def find_silence(
         if table.shape[1] > 1:
             allowed = [station_hours + _grace(table[s], s in hourly) for s in table]
             review.found.extend(_gaps(history, parameter, table, alike, allowed))
-            allowed = [feed_hours + _grace(whole[0], len(hourly) > 0)]
+            hours = feed_hours or max(patience[parameter], station_hours)
+            allowed = [hours + _grace(whole[0], len(hourly) > 0)]
             review.found.extend(
                 _gaps(history, parameter, whole.set_axis([None], axis=1), anything, allowed)
             )

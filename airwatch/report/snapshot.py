@@ -2,11 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from datetime import datetime
+from typing import Any, NamedTuple
 
 import pandas as pd
 
+from airwatch.advisories.changes import Advisory
+from airwatch.advisories.conditions import Conditions
 from airwatch.alerts.message import Setting
+from airwatch.clock import HOUR
+from airwatch.decisions import Decision
 from airwatch.events import OF_THE_AIR, Event
 from airwatch.history import History
 from airwatch.patterns import Regimes
@@ -17,16 +22,22 @@ Rows = Sequence[Mapping[str, Any]]
 
 @dataclass(frozen=True)
 class Snapshot:
-    """`history` has a year of days and a month of hours, and `sound` is the same less its faults.
+    """`history` has a year of days and a month of hours.
 
+    `shown` is the same less what is certainly broken, and `sound` less every fault. `advisories`
+    are those that stand. The page is old after `stale_hours`, and a run is due in `overdue_hours`.
     `verified` holds past forecasts beside what was observed, and `limits` each pollutant's limit
     values in µg/m³, by name. `operators` is None on the public site.
     """
 
     setting: Setting
+    made: datetime  # later than the run, when the site is built again
     rehearsal: bool
     history: History
+    shown: History
     sound: History
+    conditions: Conditions
+    advisories: Mapping[str, Advisory]
     events: list[Event]
     forecasts: pd.DataFrame
     verified: pd.DataFrame
@@ -35,25 +46,38 @@ class Snapshot:
     credits: Sequence[str]
     limits: Mapping[str, Mapping[str, float]]
     stale_hours: int
+    overdue_hours: int
     tiles: str
     operators: "ForOperators | None"
+
+    @property
+    def is_old(self) -> bool:
+        return self.made - self.setting.as_of > self.stale_hours * HOUR
 
     def public(self) -> "Snapshot":
         """Return it without faults, notes, file names or anything about destinations."""
         return replace(
             self,
-            history=self.sound,
+            history=self.shown,
             events=[event for event in self.events if event.kind in OF_THE_AIR],
             alerts=[],
             operators=None,
         )
 
 
+class LastRun(NamedTuple):
+    flow: str
+    status: str
+    as_of: datetime
+
+
 @dataclass(frozen=True)
 class ForOperators:
-    """`run` is the latest run's flow and status, and `evidence` the page of each drift's id."""
+    """`breaches` are of the workspace's own rules, and `evidence` has each drift's page by id."""
 
-    run: tuple[str, str] | None
+    run: LastRun | None
+    breaches: Sequence[Event]
+    muted: Sequence[Decision]
     problems: Sequence[str]
     notes: Sequence[str]
     visits: Rows

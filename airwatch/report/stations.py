@@ -55,9 +55,9 @@ def station_pages(
             recent = shown[-RECENT_DAYS * (24 if axis == "hours" else 1) :]
             capture[name] = 100 * np.isfinite(recent).mean()
 
-        leading = (station.rating and station.rating.pollutant) or next(iter(by_day), None)
+        leading = station.air.rating.leader if station.air.rating else next(iter(by_day), None)
         extras = {}
-        if leading:
+        if leading and leading in by_day:
             unit = f"{label(leading)}, µg/m³"
             extras[f"{label(leading)} by day"] = figures.calendar(
                 pd.Series(by_day[leading], days), unit

@@ -1,1 +1,1 @@
-"""Where the trouble is: neighbours, regional episodes and local hotspots."""
+"""Where the trouble is: neighbours, local hotspots and maps."""

@@ -13,7 +13,7 @@ from airwatch.globe import distance_km
 from airwatch.history import History
 from airwatch.parameters import label
 from airwatch.spatial.excess import Array, Excess, excess
-from airwatch.spatial.neighbours import nearest
+from airwatch.spatial.neighbours import LOCAL_KM, nearest
 from airwatch.spatial.vanes import SECTORS, Vanes
 from airwatch.spells import instant, spells
 from airwatch.standards import Index
@@ -22,7 +22,6 @@ WINDOW, SUSTAINED = 6, 3  # hours that are averaged, and how many of them must b
 OPENS_AT, DAY_OPENS_AT = 2.9, 5.0  # standard deviations
 CLEARS_AT = 2.0
 CARRIED = 0.5  # the share of an excess that the next hours usually inherit
-LOCAL_KM = 50
 
 Spell = tuple[int, int, int]  # a column, its first row, and the row after its last
 

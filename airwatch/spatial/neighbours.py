@@ -6,8 +6,10 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from airwatch.averages import blocks, quantile
+from airwatch.globe import distance_km, unit_vectors
 
 NEIGHBOURS = 5
+LOCAL_KM = 50  # beyond it, two stations share no source
 
 
 def nearest(
@@ -28,9 +30,7 @@ def nearest(
     located = np.isfinite(places).all(axis=1)
     located &= located.sum() > count
     if located.any():
-        latitude, longitude = np.radians(places[located]).T
-        ring = np.cos(latitude)
-        points = np.c_[ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]
+        points = unit_vectors(*places[located].T)
         near = KDTree(points).query(points, count + 1)[1]
         # Co-located stations tie, so a station is not always first in its own list.
         others_first = np.argsort(near == np.arange(len(near))[:, None], axis=1, kind="stable")
@@ -41,6 +41,16 @@ def nearest(
         likeness[np.arange(len(likeness)), np.flatnonzero(~located)] = -np.inf
         found[~located] = np.argsort(-likeness, axis=1, kind="stable")[:, :count]
     return found
+
+
+def highest_nearby(
+    table: pd.DataFrame, stations: pd.DataFrame, station: str
+) -> NDArray[np.float64]:
+    """Return, for each time, the highest value of a station's neighbours that are not far off."""
+    others = table.columns[nearest(table, stations)[table.columns.get_loc(station)]]
+    places = stations.reindex([station, *others])[["latitude", "longitude"]].to_numpy(float)
+    far = distance_km(*places[0], *places[1:].T) > LOCAL_KM
+    return np.asarray(np.fmax.reduce(table[others[~far]].to_numpy(float), axis=1, initial=np.nan))
 
 
 def among(

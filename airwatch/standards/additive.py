@@ -5,13 +5,18 @@ term counts. The index is the band that holds the sum.
 """
 
 import math
-from bisect import bisect_left
 from collections.abc import Collection, Mapping
 from decimal import Decimal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from airwatch.errors import AirwatchError
 from airwatch.standards.edition import PARTICLES, Edition, Table
 from airwatch.standards.scale import micrograms_in
+
+Array = NDArray[np.float64]
+Integers = NDArray[np.int64]
 
 STEP = Decimal("0.001")
 STEEPEST = 50.0  # exponent: keeps an absurd value finite
@@ -26,14 +31,23 @@ class AddedRisk:
             for name, risk in self._risks.items()
         }
 
-    def rate(self, concentrations: Mapping[str, float]) -> tuple[int, str]:
-        """Return the index of some means in µg/m³, and the pollutant that adds most to it."""
+    def rate(self, concentrations: Mapping[str, ArrayLike]) -> tuple[Integers, Integers]:
+        """Return the index of means in µg/m³, and which of the pollutants adds most to it.
+
+        The means may be arrays, with NaN for a missing one. With none at all, the index is 0.
+        """
         terms = {
-            name: self._term(name, value / self._factors[name])
-            for name, value in concentrations.items()
+            name: self._term(name, np.divide(values, self._factors[name]))
+            for name, values in concentrations.items()
         }
-        total = _total(terms | self._backgrounds(terms))
-        return bisect_left(self._edges, total) + 1, max(terms, key=terms.__getitem__)
+        given = np.nan_to_num(list(terms.values()), nan=-1)
+        has_particles = np.isfinite([terms[n] for n in PARTICLES if n in terms]).any(axis=0)
+        for name, background in self._backgrounds(()).items():
+            term = terms.get(name, np.array(np.nan))
+            stand_in = np.where(has_particles & (name in PARTICLES), 0, background)
+            terms[name] = np.where(np.isnan(term), stand_in, term)
+        indices = np.searchsorted(self._edges, _total(terms)) + 1
+        return np.where(given.max(axis=0) < 0, 0, indices), given.argmax(axis=0)
 
     def missing(self, given: Collection[str]) -> tuple[str, ...]:
         """Return the pollutants that the sum lacks. Either size of PM will do."""
@@ -42,7 +56,7 @@ class AddedRisk:
 
     def table(self, parameter: str) -> Table:
         """Return the bands of one pollutant, with the others at their background."""
-        risk, others = self._risks[parameter], _total(self._backgrounds([parameter]))
+        risk, others = self._risks[parameter], float(_total(self._backgrounds([parameter])))
         edges = {
             index: Decimal(math.log1p((edge - others) / 100) / risk.beta).quantize(STEP)
             for index, edge in enumerate(self._edges, 1)
@@ -54,13 +68,14 @@ class AddedRisk:
             unit=risk.unit, step=STEP, edges=tuple(edges.values()), indices=tuple(edges)
         )
 
-    def _backgrounds(self, given: Collection[str]) -> dict[str, float]:
+    def _backgrounds(self, given: Collection[str]) -> dict[str, Array]:
         return {n: self._term(n, self._risks[n].background) for n in self.missing(given)}
 
-    def _term(self, parameter: str, value: float) -> float:
-        return 100 * math.expm1(min(self._risks[parameter].beta * max(value, 0), STEEPEST))
+    def _term(self, parameter: str, value: ArrayLike) -> Array:
+        exponent = np.clip(self._risks[parameter].beta * np.asarray(value), 0, STEEPEST)
+        return np.asarray(100 * np.expm1(exponent))
 
 
-def _total(terms: Mapping[str, float]) -> float:
+def _total(terms: Mapping[str, Array]) -> Array:
     gases = sum(term for name, term in terms.items() if name not in PARTICLES)
-    return gases + max(terms.get(name, 0) for name in PARTICLES)
+    return np.asarray(gases + np.maximum(terms.get("pm25", 0), terms.get("pm10", 0)))

@@ -26,7 +26,8 @@ class Rating:
 
     With `off_scale`, a concentration lay past the end of its table, so `index` is a lower bound.
     `label` is the index as it is published: "10+" for the 11 of an additive index. `assumed` names
-    the pollutants that an additive index lacked, and took at their background.
+    the pollutants that an additive index lacked, and took at their background. `leader` is a
+    pollutant that sets the index, even where the standard names none.
     """
 
     index: int
@@ -35,6 +36,7 @@ class Rating:
     off_scale: bool
     label: str
     assumed: tuple[str, ...]
+    leader: str
 
     @property
     def pollutant(self) -> str | None:
@@ -79,7 +81,7 @@ class Index:
         return self.edition.pollutants[parameter].statistic
 
     def episode_hours(self, parameter: str) -> int:
-        """Return the averaging time on which an episode is judged. Hourly PM would flap."""
+        """Return the averaging time on which a spell of bad air is rated: a day for PM."""
         daily = parameter in PARTICLES and self.has_table(parameter, 24)
         return 24 if daily else self.hours(parameter)
 
@@ -136,7 +138,8 @@ class Index:
         if summed:
             found = {key: sub for key, sub in found.items() if key[1] != self.hours(key[0])}
             total, leader = self._risk.rate(summed)
-            found[leader, self.hours(leader)] = total
+            name = list(summed)[int(leader)]
+            found[name, self.hours(name)] = int(total)
         if not found:
             return None
         # One pollutant's table in an additive index takes the others at their background too.
@@ -152,7 +155,17 @@ class Index:
             off_scale=bool(worst & off_scale),
             label=f"{index - 1}+" if index > len(self.edition.risk_edges) > 0 else str(index),
             assumed=self._risk.missing(given),
+            leader=next(name for name in self.pollutants if name in dict(worst)),
         )
+
+    def summed_levels(
+        self, means: Mapping[str, ArrayLike]
+    ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Return an additive index's level for arrays of means, and which of them adds most."""
+        summed = [name for name in means if name in self.edition.risks]
+        indices, leader = self._risk.rate({name: means[name] for name in summed})
+        levels = np.where(indices > 0, np.searchsorted(self.edition.tops, indices) + 1, 0)
+        return levels, np.array([list(means).index(name) for name in summed])[leader]
 
     def _scale(self, parameter: str, hours: int) -> Scale:
         if not self.has_table(parameter, hours):

@@ -82,7 +82,7 @@ def _nowcast(index: Index, name: str, hours: list[float]) -> float:
         raise AirwatchError(f"The {index.title} has no NowCast for {name}. Give one mean.")
     if len(hours) > NOWCAST_HOURS:
         raise AirwatchError(f"The NowCast takes at most {NOWCAST_HOURS} hours, the newest first.")
-    value = nowcast(hours, float(rule.weight_step or 0))
+    value = float(nowcast(hours[::-1], float(rule.weight_step or 0))[-1])
     if math.isnan(value):
         raise AirwatchError("There is no NowCast unless two of the newest three hours have values.")
     return value * float(rule.factors[name])

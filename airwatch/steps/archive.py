@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from airwatch.forecast.feed import RECENT_DAYS, SAMPLE
-from airwatch.history import History
+from airwatch.forecast.feed import SAMPLE
+from airwatch.history import RECENT_DAYS, History
 from airwatch.quality.departures import HISTORY_DAYS
 from airwatch.store import history
 from airwatch.store.database import Database

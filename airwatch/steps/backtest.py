@@ -12,11 +12,11 @@ from threadpoolctl import threadpool_limits
 from airwatch import forecast
 from airwatch.clock import DAY, HOUR, Moment, floor_hour, local_day
 from airwatch.errors import AirwatchError
-from airwatch.forecast import RECENT_DAYS, Forecaster, Inputs, verification
+from airwatch.forecast import Forecaster, Inputs, verification
 from airwatch.forecast.candidates import Lead
 from airwatch.forecast.feed import last_whole_day
 from airwatch.forecast.surroundings import LEADS
-from airwatch.history import History
+from airwatch.history import RECENT_DAYS, History
 from airwatch.parameters import STATISTICS, label
 from airwatch.steps.archive import TRAINING_DAYS, Archive
 from airwatch.steps.models import inputs_of, predict, training_inputs

@@ -18,7 +18,7 @@ from airwatch.config import Destination, reveal
 from airwatch.errors import AirwatchError, StoreError
 from airwatch.report.pages import file_name
 from airwatch.sources.services.http import Client
-from airwatch.steps.announce import Desk, compose
+from airwatch.steps.composer import compose
 from airwatch.steps.run import Run, log
 from airwatch.store import outbox
 from airwatch.store.outbox import Letter
@@ -46,7 +46,7 @@ def deliver(run: Run) -> None:
                 continue
             try:
                 _send(run, destination, [x for x in letters if x.destination == destination.name])
-                check_places(destination, run.recent.stations)
+                check_places(destination, run.stations)
             except StoreError:
                 raise
             except AirwatchError as error:
@@ -56,15 +56,15 @@ def deliver(run: Run) -> None:
 
 def send_trials(run: Run, only: str | None = None) -> Iterator[tuple[str, str | None]]:
     """Send a trial past the outbox, and yield each destination's name and what went wrong."""
-    desk = Desk(run)
-    chosen = [s for s in desk.subscribers if s.destination and only in (None, s.name)]
+    everyone = subscribers(run.config, run.stations)
+    chosen = [s for s in everyone if s.destination and only in (None, s.name)]
     if not chosen:
         which = f" named {only!r}" if only else ""
         raise AirwatchError(f"There is no destination{which}. Add one to airwatch.toml.")
     for subscriber in chosen:
         assert subscriber.destination
         name = subscriber.destination.name
-        message = compose(run, desk.setting, News("trial", "open", "trial"), subscriber)
+        message = compose(run, run.setting, News("trial", "open", "trial"), subscriber)
         letter = Letter(0, name, "open", message.subject, message.body, 1, None, [])
         try:
             channel = _channel(run, subscriber.destination)

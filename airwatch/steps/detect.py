@@ -5,14 +5,13 @@ from airwatch.quality.drift import DriftReview
 from airwatch.report.pages import evidence_page
 from airwatch.steps.run import Run, log
 from airwatch.steps.watch import Watch
-from airwatch.store import events
 
 EVIDENCE_KEPT = 50
 
 
 def detect_events(run: Run) -> None:
-    """Look for faults first, so that a stuck instrument makes no hotspot or episode."""
-    log.info("Looking for faults, episodes and hotspots")
+    """Look for faults first, so that a stuck instrument makes no hotspot."""
+    log.info("Looking for faults and hotspots")
     history = run.recent
     if run.newest is None:
         run.say("Readings", "No pollutants yet. Import files, or add a source to airwatch.toml.")
@@ -23,10 +22,6 @@ def detect_events(run: Run) -> None:
         f"Up to {show_time(run.newest, run.config.timezone)}; "
         f"{len(reporting)} of {history.stations['measures'].sum()} stations reporting",
     )
-    if run.moment.rehearsal:
-        with run.database.write() as con:
-            events.forget_hindsight(con, run.moment.as_of)
-
     watch = Watch(run, run.newest)
     with run.guard("Silence check"):
         watch.silence()

@@ -7,12 +7,14 @@ from datetime import UTC, datetime
 import filelock
 
 from airwatch.alerts.rules import run_news
+from airwatch.alerts.subscribers import quiet_until, subscribers
 from airwatch.clock import Moment, floor_hour, parse_time
 from airwatch.errors import AirwatchError, StoreError
-from airwatch.steps.announce import Desk
+from airwatch.steps.composer import compose
 from airwatch.steps.deliver import deliver, raise_alarm, reset_alarm
+from airwatch.steps.report import refresh_site
 from airwatch.steps.run import Run, log
-from airwatch.store import runs
+from airwatch.store import outbox, runs
 from airwatch.workspace import Workspace
 
 WATCHING = ("daily", "hourly")  # the flows that find events and announce them
@@ -92,7 +94,7 @@ def _recorded(run: Run, watching: bool) -> Iterator[Run]:
 
 def _conclude(run: Run, status: str, watching: bool) -> None:
     """Record the run, and tell the operators of each problem when it first appears."""
-    desk = Desk(run)
+    setting = run.setting
     with run.database.write() as con:
         standing = runs.standing_problems(con, run.moment)
         new = [problem for problem in run.problems if problem not in standing]
@@ -100,9 +102,15 @@ def _conclude(run: Run, status: str, watching: bool) -> None:
         if tell:
             # A destination that is down need not hear later that it was.
             spared = {name for name, problem in run.unreachable.items() if new == [problem]}
-            desk.tell_operators(con, run_news(run.flow, status, new), spared)
+            news = run_news(run.flow, status, new)
+            for each in subscribers(run.config, run.recent.stations):
+                if news.rule in each.rules and each.name not in spared:
+                    wait = quiet_until(each.destination, run.moment.as_of, setting.timezone)
+                    outbox.add(con, compose(run, setting, news, each), each.name, run.moment, wait)
         if watching:
             runs.forget_untold(con)
         runs.save(con, run.flow, run.moment, status, run.problems, run.reviewed)
     if tell:
         deliver(run)
+    if status == "failed" and watching:  # or the site would go on saying that all is well
+        refresh_site(run, (run.flow, status))

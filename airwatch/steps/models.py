@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import pandas as pd
 
 from airwatch import forecast
-from airwatch.alerts.outlook import describe, outlook
+from airwatch.alerts.outlook import describe, rated, typical_days
 from airwatch.clock import DAY
 from airwatch.errors import TooLittleHistory
 from airwatch.forecast import Forecaster, Inputs
@@ -108,7 +108,7 @@ def issue_forecasts(run: Run, forecasters: list[Forecaster]) -> None:
         forecasts.save(con, issue, run.moment)
     stations, names = issue["station"].nunique(), ", ".join(map(label, issue["parameter"].unique()))
     run.say("Forecast", f"3 days for {stations} station{'s' * (stations > 1)}: {names}")
-    run.say("Forecast", *describe(outlook(issue, run.index), run.index))
+    run.say("Forecast", *describe(typical_days(rated(issue, run.index)), run.index))
 
 
 def _thresholds(index: Index, parameter: str, statistic: str) -> list[float]:

@@ -1,4 +1,4 @@
-"""Living through past days in order, with the steps of the daily run."""
+"""Living through past days or hours in order, with the steps of the flows."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,8 +7,9 @@ from zoneinfo import ZoneInfo
 
 from threadpoolctl import threadpool_limits
 
-from airwatch.clock import DAY, Moment, floor_hour
+from airwatch.clock import DAY, HOUR, Moment, day_start, floor_hour, local_day
 from airwatch.errors import AirwatchError
+from airwatch.steps.advise import issue_advisories
 from airwatch.steps.announce import announce
 from airwatch.steps.archive import Archive
 from airwatch.steps.detect import detect_drift, detect_events
@@ -17,40 +18,52 @@ from airwatch.steps.run import Run, log
 from airwatch.store import events, runs
 from airwatch.workspace import Workspace
 
-DAYS_AT_ONCE = 5  # before the database is let go, so that a live run can take its turn
+RUNS_AT_ONCE = 12  # before the database is let go, so that a live run can take its turn
 LONGEST = 20 * 366
 
 
 def replay(
-    workspace: Workspace, first: date, last: date, hour: int = 7, forecasts: bool = True
+    workspace: Workspace,
+    first: date,
+    last: date,
+    hour: int = 7,
+    forecasts: bool = True,
+    every: str = "day",
 ) -> Iterator[Run]:
-    """Rehearse a run at `hour` on each local day, and yield each when it is done."""
+    """Rehearse a daily run at `hour` on each local day, and yield each run when it is done.
+
+    When `every` is "hour", each other hour of those days has an hourly run.
+    """
     zone, database = workspace.config.timezone, workspace.database
     count = (last - first).days + 1
     if not 0 < count <= LONGEST:
         raise AirwatchError(f"A replay covers 1 to {LONGEST} days. Check --from and --to.")
-    mornings = [datetime.combine(first + n * DAY, time(hour), ZoneInfo(zone)) for n in range(count)]
-    moments = [Moment(floor_hour(morning, zone), rehearsal=True) for morning in mornings]
+    days = (first + n * DAY for n in range(count))
+    mornings = {floor_hour(datetime.combine(day, time(hour), ZoneInfo(zone)), zone) for day in days}
+    midnight, end = day_start(first, zone), day_start(last + DAY, zone)
+    hours = [midnight + n * HOUR for n in range((end - midnight) // HOUR)]
+    moments = [Moment(at, True) for at in (hours if every == "hour" else sorted(mornings))]
     workspace.prepare()
     with database.write() as con:
-        events.forget_rehearsals(con, moments[0].as_of, moments[-1].as_of)
+        events.forget_rehearsals(con, midnight, hours[-1])
     archive = Archive(database, moments[-1].as_of, count)
     if not archive.watched.pollutants:
         raise AirwatchError(
             f"There are no readings up to {last}. `airwatch stations` shows the days."
         )
 
-    for start in range(0, count, DAYS_AT_ONCE):
-        done = [
-            Run("replay", workspace, moment) for moment in moments[start : start + DAYS_AT_ONCE]
-        ]
-        log.info("Replaying %s (day %d of %d)", first + start * DAY, start + 1, count)
+    for start in range(0, len(moments), RUNS_AT_ONCE):
+        done = [Run("replay", workspace, moment) for moment in moments[start:][:RUNS_AT_ONCE]]
+        day = local_day(moments[start].as_of, zone)
+        log.info("Replaying %s (day %d of %d)", day, (day - first).days + 1, count)
         with database.hold(), threadpool_limits(1), _quietly():
             for run in done:
-                run.archive = archive
+                run.archive, run.is_morning = archive, run.moment.as_of in mornings
+                issue_advisories(run)
                 detect_events(run)
-                detect_drift(run)
-                if forecasts:
+                if run.is_morning:
+                    detect_drift(run)
+                if run.is_morning and forecasts:
                     issue_forecasts(run, refresh_models(run))
                 announce(run)
                 with database.write() as con:

@@ -1,19 +1,27 @@
 """Refreshing the site."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from duckdb import DuckDBPyConnection as Connection
 from filelock import FileLock
 
+from airwatch.advisories.conditions import Conditions
+from airwatch.advisories.levels import CURRENT_DAILY_HOURS, CURRENT_HOURS
+from airwatch.advisories.withdrawal import withdrawn
 from airwatch.clock import DAY, Moment, floor_hour
-from airwatch.events import KINDS
+from airwatch.events import BROKEN, KINDS, Event
+from airwatch.history import History
 from airwatch.patterns import Regimes
+from airwatch.quality.faults import without_faults
 from airwatch.report.pages import evidence_page
 from airwatch.report.site import build_site
-from airwatch.report.snapshot import RECENT_DAYS, ForOperators, Snapshot
+from airwatch.report.snapshot import RECENT_DAYS, ForOperators, LastRun, Snapshot
 from airwatch.standards.standard import AVERAGINGS, parameter_of
 from airwatch.steps.run import Run, log
 from airwatch.store import (
+    advisories,
     batches,
     decisions,
     events,
@@ -31,10 +39,17 @@ from airwatch.workspace import PUBLIC, Workspace
 
 
 def write_report(run: Run) -> None:
-    """Refresh the site, and the public one too once there is one."""
+    refresh_site(run, (run.flow, run.status))
+
+
+def refresh_site(run: Run, outcome: tuple[str, str] | None = None) -> None:
+    """Refresh the site, and the public one too once there is one.
+
+    `outcome` is the flow and status that it tells of: by default, those of the last run.
+    """
     log.info("Writing the report")
     with run.guard("Report"):
-        page = _build(run, (run.flow, run.status), public=(run.reports / PUBLIC).is_dir())
+        page = _build(run, outcome, public=(run.reports / PUBLIC).is_dir())
         if not run.dry:
             run.say("Report", str(page))
 
@@ -46,12 +61,14 @@ def rebuild(workspace: Workspace, public: bool) -> Path:
         last = site.last_run(con)
     now = Moment(floor_hour(datetime.now(UTC), workspace.config.timezone))
     run = Run("report", workspace, Moment(last["as_of"], last["rehearsal"]) if last else now)
-    page = _build(run, (last["flow"], last["status"]) if last else None, public)
+    page = _build(run, None, public, None if run.moment.rehearsal else now.as_of)
     return run.reports / PUBLIC / page.name if public else page
 
 
-def _build(run: Run, outcome: tuple[str, str] | None, public: bool) -> Path:
-    snapshot = _snapshot(run, outcome)
+def _build(
+    run: Run, outcome: tuple[str, str] | None, public: bool, made: datetime | None = None
+) -> Path:
+    snapshot = _snapshot(run, outcome, made or run.moment.as_of)
     with FileLock(f"{run.database.path}.reports.lock"):  # or two runs' pages would be mixed
         build_site(snapshot, run.reports)
         if public:
@@ -59,38 +76,53 @@ def _build(run: Run, outcome: tuple[str, str] | None, public: bool) -> Path:
     return run.reports / "index.html"
 
 
-def _snapshot(run: Run, outcome: tuple[str, str] | None) -> Snapshot:
+def _snapshot(run: Run, outcome: tuple[str, str] | None, made: datetime) -> Snapshot:
     moment, config, setting = run.moment, run.config, run.setting
     history, since = run.history(365, RECENT_DAYS), moment.as_of - RECENT_DAYS * DAY
-    sound = run.sound(history)
+    by_hour = history.hourly.keys() & set(history.pollutants)
+    conditions, troubles = run.conditions, run.troubles()
     with queries.local(run.database) as con:
         visits = schema.records(
             con, queries.VISITS, queries.visit_settings(config.capture_target, moment)
         )
     with run.database.read() as con:
-        known = events.load(con, moment, since, list(KINDS))
+        decided = decisions.load(con, since)
+        recorded = events.load(con, moment, since)
+        retracted = {event.id: event for event in withdrawn(recorded, conditions, decided)}
+        recorded = [retracted.get(event.id, event) for event in recorded]
+        known = [event for event in recorded if event.kind in KINDS]
         known.sort(key=lambda event: event.started, reverse=True)
         known.sort(key=lambda event: len(KINDS) if event.ended else KINDS.index(event.kind))
         versions = models.current(con, moment)
         standing = runs.standing_problems(con, moment, but=run.flow)
         pages = {event.id: evidence_page(event) for event in known if event.kind == "drift"}
         operators = ForOperators(
-            run=outcome,
+            run=_last_run(con, moment, outcome),
+            breaches=[e for e in recorded if e.kind not in KINDS and not e.ended],
+            muted=[
+                d for d in decided if d.action == "mute" and d.started <= moment.as_of < d.ended
+            ],
             problems=list(dict.fromkeys([*run.problems, *sorted(standing)])),
             notes=run.notes,
             visits=visits,
             models=list(versions.values()),
             batches=batches.latest(con, 10),
             quarantine=site.quarantine(con),
-            decisions=[vars(decision) for decision in decisions.load(con, since)],
+            decisions=[vars(decision) for decision in decided],
             evidence={key: page for key, page in pages.items() if (run.reports / page).exists()},
             undelivered=site.undelivered(con),
         )
         return Snapshot(
             setting=setting,
+            made=made,
             rehearsal=moment.rehearsal,
             history=history,
-            sound=sound,
+            shown=_less_broken(history, troubles, conditions),
+            sound=without_faults(history, troubles),
+            conditions=conditions,
+            advisories={
+                a: each for a, each in advisories.latest(con, moment).items() if each.level
+            },
             events=known,
             forecasts=forecasts.latest(con, moment),
             verified=site.verified(con, moment, history.today.date()),
@@ -98,10 +130,30 @@ def _snapshot(run: Run, outcome: tuple[str, str] | None) -> Snapshot:
             alerts=outbox.recent(con, since, moment),
             credits=schema.credits(con),
             limits=_limits(run),
-            stale_hours=config.alerts.feed_hours,
+            stale_hours=CURRENT_HOURS if by_hour else CURRENT_DAILY_HOURS,
+            overdue_hours=config.schedule.overdue_hours,
             tiles=config.map_tiles,
             operators=operators,
         )
+
+
+def _last_run(con: Connection, moment: Moment, outcome: tuple[str, str] | None) -> LastRun | None:
+    if outcome:
+        return LastRun(*outcome, moment.as_of)
+    last = site.last_run(con)
+    return LastRun(last["flow"], last["status"], last["as_of"]) if last else None
+
+
+def _less_broken(history: History, troubles: list[Event], conditions: Conditions) -> History:
+    """Return the readings that the public's levels rest on, which no suspicion takes away."""
+    certain = (e for e in troubles if e.cause in BROKEN or e.kind == "maintenance")
+    shown = without_faults(history, certain)
+    screened = conditions.readings.hourly
+    hourly = {
+        name: screened[name].reindex_like(table) if name in screened else table
+        for name, table in shown.hourly.items()
+    }
+    return replace(shown, hourly=hourly)
 
 
 def _regimes(version: Version | None) -> Regimes | None:

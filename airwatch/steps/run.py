@@ -7,17 +7,23 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property, partial
 
+import pandas as pd
+from duckdb import DuckDBPyConnection as Connection
+
+from airwatch.advisories.conditions import Conditions
 from airwatch.alerts.message import Setting
 from airwatch.clock import DAY, Moment, local_day, show_time
 from airwatch.decisions import maintenance, overruled
 from airwatch.errors import AirwatchError, StoreError
-from airwatch.events import Event
-from airwatch.forecast import RECENT_DAYS
-from airwatch.history import History
+from airwatch.events import REVISABLE, Event
+from airwatch.history import RECENT_DAYS, History
 from airwatch.quality.faults import without_faults
 from airwatch.steps.archive import TRAINING_DAYS, Archive
+from airwatch.steps.conditions import areas_of, load_conditions
 from airwatch.store import decisions, events, history, runs
 from airwatch.workspace import Workspace
+
+FIRST_REVIEWED = 2 * DAY  # before the newest reading; what ended earlier is history
 
 log = logging.getLogger("airwatch")
 
@@ -38,6 +44,7 @@ class Run:
         self.workspace = workspace
         self.moment = moment
         self.dry = dry
+        self.is_morning = flow != "hourly"  # the run that sends forecast warnings and the digest
         self.config = workspace.config
         self.database = workspace.database
         self.reports = workspace.reports / "rehearsal" if moment.rehearsal else workspace.reports
@@ -63,7 +70,23 @@ class Run:
         with self.database.read() as con:
             return history.newest(con, self.moment.as_of)
 
+    @cached_property
+    def areas(self) -> pd.DataFrame:
+        recent = self.recent
+        with self.database.read() as con:
+            return areas_of(con, recent)
+
     @property
+    def stations(self) -> pd.DataFrame:
+        return self.recent.stations.assign(reporting_area=self.areas["area"])
+
+    @cached_property
+    def conditions(self) -> Conditions:
+        """The air now, worked out once for every message and page of the run."""
+        recent, areas = self.recent.trimmed(), self.areas
+        return load_conditions(self.workspace, recent, areas, self.index, self.moment.rehearsal)
+
+    @cached_property
     def setting(self) -> Setting:
         return Setting(
             self.config.name,
@@ -82,6 +105,13 @@ class Run:
 
     def history(self, days: int, hourly_days: int | None = None) -> History:
         return self.archive.watched.earlier(self.moment.as_of, days, hourly_days)
+
+    def review_from(self, con: Connection) -> datetime:
+        """Return the time from which events are recorded."""
+        as_of = self.moment.as_of
+        began = runs.reviewed(con, self.moment) or (self.newest or as_of) - FIRST_REVIEWED
+        self.reviewed = max(began, as_of - REVISABLE)
+        return self.reviewed
 
     def troubles(self) -> list[Event]:
         """Return the recorded faults and drifts of the last years, and periods of maintenance."""

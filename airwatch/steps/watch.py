@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from airwatch.advisories.withdrawal import is_borne_out, withdrawn
 from airwatch.alerts.thresholds import find_exceedances
 from airwatch.clock import DAY
 from airwatch.decisions import is_expected, overruled
@@ -13,13 +14,10 @@ from airwatch.quality.departures import DAYS_NEEDED, HISTORY_DAYS
 from airwatch.quality.drift import DriftReview, find_drift
 from airwatch.quality.faults import find_faults, is_gradual, mark_unconfirmed, without_faults
 from airwatch.quality.silence import find_silence, retire
-from airwatch.spatial.episodes import find_episodes
 from airwatch.spatial.hotspots import find_hotspots
 from airwatch.steps.run import Run
 from airwatch.store import decisions, events, forecasts, runs
-
-FIRST_REVIEWED = 2 * DAY  # before the newest reading; what ended earlier is history
-PEAK_STANDS = 0.9  # of a hotspot's peak; a smaller revision disproves nothing
+from airwatch.store.history import usual_delays
 
 
 class Watch:
@@ -34,19 +32,22 @@ class Watch:
         self.recalibrated = [event for event in known if self._is_recalibrated(event)]
         self.known = [event for event in known if event not in self.recalibrated]
         self.readings = without_faults(
-            run.recent, (event for event in self.known if event.kind == "maintenance")
+            run.recent.trimmed(), (event for event in self.known if event.kind == "maintenance")
         )
         self.reviews: list[Review] = []
         self.withdrawn: list[Event] = []
 
     def silence(self) -> None:
         history, alerts = self.run.recent, self.run.config.alerts
-        review = find_silence(history, self.newest, alerts.silence_hours, alerts.feed_hours)
+        with self.run.database.read() as con:
+            delays = usual_delays(con, self.as_of)
+        review = find_silence(history, self.newest, alerts.silence_hours, alerts.feed_hours, delays)
         planned = [event for event in review.found if self._is_planned(event)]
         self.reviews.append(_less(review, planned))
 
     def faults(self) -> None:
-        review = find_faults(self.readings, self._past(), self.known)
+        broken = self.run.conditions.screened.faults
+        review = find_faults(self.readings, self._past(), broken, self.known)
         self.withdrawn = self._corrected(review.found)
         # A voided period has no readings left to find its fault in.
         voided = (e for e in self.known if is_expected(self.decided, e, self.newest))
@@ -55,23 +56,18 @@ class Watch:
         earlier = (e for e in self.known if e.ended or e.kind != "fault")
         gone = {event.id for event in self.withdrawn}
         self.known = [event for event in earlier if event.id not in gone] + standing
-
-        drifts = [e for e in self.known if e.kind == "drift" and e.station and not e.ended]
-        marked = self._marked(standing + drifts)
-        self._add(replace(review, found=marked[: len(standing)]), self.run.recent)
-        # Drift is scored once a day, but what it hides cannot wait.
-        pairs = zip(marked[len(standing) :], drifts, strict=True)
-        changed = [new for new, old in pairs if new.facts != old.facts]
-        self._add(Review("drift", changed), self.run.recent)
+        level = self.run.alert_level
+        marked = [mark_unconfirmed(event, self.run.index, level) for event in standing]
+        self._add(replace(review, found=marked), self.run.recent)
 
     def air(self) -> None:
-        run, sound = self.run, self._sound()
-        with run.guard("Episode check"):
-            self._add(find_episodes(sound, run.index, run.alert_level), sound)
+        """Hotspots are statistics, which any doubt spoils. A rule of the user's is a warning."""
+        run, sound, readings = self.run, self._sound(), self.run.conditions.readings
         disproved = self._disproved()
         with run.guard("Hotspot check"):
             review = find_hotspots(sound, run.index)
-            self._add(replace(review, checked=review.checked | disproved), sound)
+            found = list(map(self._with_alert_level, review.found))
+            self._add(Review("hotspot", found, review.checked | disproved), sound)
         for rule in run.config.rules:
             if unknown := set(rule.stations).difference(sound.stations.index):
                 run.complain(
@@ -80,14 +76,14 @@ class Watch:
                 )
             if rule.when == "observed":
                 with run.guard(f"Rule {rule.name}"):
-                    review = find_exceedances(rule, sound, run.index)
-                    self._add(replace(review, checked=review.checked | disproved), sound)
+                    review = find_exceedances(rule, readings, run.index)
+                    self._add(replace(review, checked=review.checked | disproved), readings)
 
     def drift(self) -> DriftReview:
         with self.run.database.read() as con:
             errors = forecasts.errors(con, self.run.moment, self.as_of - HISTORY_DAYS * DAY)
         found = find_drift(self._past(), self.known, errors)
-        review = replace(found, found=self._marked(self._standing(found.found)))
+        review = replace(found, found=self._standing(found.found))
         cleared = {e.subject for e in found.found} - {e.subject for e in review.found}
         review.checked.update(cleared, (event.subject for event in self.recalibrated))
         self._add(review, self.run.recent)
@@ -96,20 +92,20 @@ class Watch:
     def record(self) -> list[Event]:
         """Join the reviews to the recorded events, and return those that were saved."""
         run, as_of, saved = self.run, self.as_of, list(self.withdrawn)
+        conditions = run.conditions
         with run.database.write() as con:
             if events.is_overtaken(con, run.moment):
                 return []
-            began = runs.reviewed(con, run.moment) or self.newest - FIRST_REVIEWED
-            run.reviewed = since = max(began, as_of - REVISABLE)
+            since = run.review_from(con)
             # A repeated check sees its own findings, and would judge a little differently.
             checks = ", ".join(review.kind for review in self.reviews)
             inputs = as_of, run.changes, run.config
             if not run.moment.rehearsal and runs.is_repeat(con, checks, inputs):
                 return []
+            recorded = events.load(con, run.moment, since - 2 * REVISABLE)
+            saved += withdrawn(recorded, conditions, self.decided)
             gone = {event.id for event in saved}
-            recorded = [
-                e for e in events.load(con, run.moment, since - REVISABLE) if e.id not in gone
-            ]
+            recorded = [event for event in recorded if event.id not in gone]
             for review in self.reviews:
                 # An instrument whose gain is off can stick as well, and that is a fault of its own.
                 for gradual in (False, True):
@@ -136,13 +132,13 @@ class Watch:
         """A hotspot also vanishes when its baseline moves. While its peak stands, it just ended."""
         if event.kind != "hotspot" or not event.retracted:
             return event
-        sound = self._sound()
-        table = sound.table_of(event.station or "", event.parameter or "")
-        if table is None:
-            return event
-        rows = sound.rows_between(table, event.started, event.ended or self.as_of)
-        stands = table[event.station].iloc[rows].max() >= PEAK_STANDS * event.facts["peak"]
-        return replace(event, retracted=not stands)
+        return replace(event, retracted=not is_borne_out(event, self.run.conditions.readings))
+
+    def _with_alert_level(self, hotspot: Event) -> Event:
+        reached = hotspot.notable and self.run.conditions.reached_alert_level(
+            hotspot.stations, hotspot.parameter or "", hotspot.started, hotspot.ended
+        )
+        return replace(hotspot, facts={**hotspot.facts, "at_alert_level": bool(reached)})
 
     def _sound(self) -> History:
         """Return the readings less the faults known so far, which grow as the checks run."""
@@ -172,15 +168,6 @@ class Watch:
         """Return the faults or drifts as far as nobody has cleared them."""
         left = (overruled(self.decided, replace(event, seen=self.newest)) for event in found)
         return [replace(event, seen=None) for event in left if event]
-
-    def _marked(self, troubles: list[Event]) -> list[Event]:
-        if not troubles:
-            return []
-        run, sound = self.run, self._sound()
-        return [
-            mark_unconfirmed(event, self.readings, sound, run.index, run.alert_level)
-            for event in troubles
-        ]
 
     def _corrected(self, found: list[Event]) -> list[Event]:
         """Return, retracted, the recorded faults that revised readings no longer show."""

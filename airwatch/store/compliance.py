@@ -87,7 +87,8 @@ def _counted(stations: Sequence[list[int]], selection: Selection) -> str:
     during = f"""series IN (SELECT series FROM wanted)
         AND start >= {_at(calendar.start)} - INTERVAL 12 HOUR AND start < {_at(calendar.end)}"""
     hour = f"floor((epoch(start) - {calendar.start.timestamp()}) / 3600)::INTEGER"
-    first_speaks = 'QUALIFY turn = min(turn) OVER (PARTITION BY "row", start, minutes)'
+    first_speaks = """QUALIFY (broken, turn)
+        = min((broken, turn)) OVER (PARTITION BY "row", start, minutes)"""
     return f"""WITH wanted(series, "row", turn) AS (VALUES {wanted}),
     stored AS NOT MATERIALIZED (
         SELECT *, {hour} AS hour FROM ({_stored(selection.known)})
@@ -112,7 +113,8 @@ def _counted(stations: Sequence[list[int]], selection: Selection) -> str:
         SELECT series, "row", turn, start, hour, minutes, ratified, batch,
             if(raw_unit IN ('ppb', 'ppm'), {selection.ppb_scale:.17e}, 1) AS scale,
             value * scale AS value, coalesce(r.reason, m.reason, f.reason) AS reason,
-            coalesce(r.flag, nullif(m.flag::VARCHAR, 'ok'), f.flag, 'ok') AS flag
+            coalesce(r.flag, nullif(m.flag::VARCHAR, 'ok'), f.flag, 'ok') AS flag,
+            r.flag IS NULL AND coalesce(f.broken, false) AS broken
         FROM stored m JOIN wanted USING (series)
         ANTI JOIN short USING (series, hour, minutes, samples)
         LEFT JOIN ruled r USING (series, start, minutes)

@@ -51,7 +51,7 @@ def is_a_copy(file: Path) -> bool:
 def withhold_alerts(con: Connection) -> list[str]:
     """Give up the messages that a backup caught waiting: the original may have sent them since."""
     withheld = con.execute(
-        """UPDATE store.outbox SET status = 'withheld' WHERE status IN ('pending', 'held')
+        """UPDATE store.outbox SET status = 'withheld' WHERE status IN ('pending', 'held', 'draft')
         RETURNING destination || ': ' || subject"""
     )
     return [line for (line,) in withheld.fetchall()]

@@ -1,15 +1,18 @@
 """Recorded events, and the flags that faults put on readings."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import datetime
 
 from duckdb import DuckDBPyConnection as Connection
 
 from airwatch.clock import Moment
-from airwatch.events import Event
-from airwatch.store.schema import records, scalar
+from airwatch.events import BROKEN, Event
+from airwatch.store import daily
+from airwatch.store.schema import insert, next_numbers, records, scalar
 from airwatch.store.speaking import PRECEDENCE
+
+NOT_STORED = ("told", "settled", "cleared")
 
 
 def load(
@@ -32,22 +35,18 @@ def load(
     ]
 
 
-def save(con: Connection, events: Iterable[Event], moment: Moment) -> None:
+def save(con: Connection, events: Sequence[Event], moment: Moment) -> None:
+    if not events:
+        return
+    con.execute("DELETE FROM store.events WHERE id IN ?", [[event.id or 0 for event in events]])
+    numbers = iter(next_numbers(con, "store.event_ids", sum(not event.id for event in events)))
     rows = [
-        vars(event)
-        | {"stations": list(event.stations), "facts": json.dumps(event.facts), "cleared": None}
+        {key: value for key, value in vars(event).items() if key not in NOT_STORED}
+        | {"id": event.id or next(numbers), "facts": json.dumps(event.facts)}
+        | {"updated": moment.as_of, "rehearsal": moment.rehearsal}
         for event in events
     ]
-    if rows:
-        con.execute("DELETE FROM store.events WHERE id IN ?", [[row["id"] or 0 for row in rows]])
-        con.execute(
-            """INSERT INTO store.events BY NAME
-            SELECT * EXCLUDE (told, settled, cleared)
-                REPLACE (coalesce(id, nextval('store.event_ids')) AS id),
-                ? AS updated, ? AS rehearsal
-            FROM (SELECT unnest(?, max_depth := 2))""",
-            [moment.as_of, moment.rehearsal, rows],
-        )
+    insert(con, "store.events", rows)
 
 
 def is_overtaken(con: Connection, moment: Moment) -> bool:
@@ -59,11 +58,19 @@ def is_overtaken(con: Connection, moment: Moment) -> bool:
 def forget_hindsight(con: Connection, as_of: datetime) -> None:
     """Drop what rehearsals of a later time concluded about events that had begun by `as_of`."""
     hindsight = "FROM store.events WHERE rehearsal AND started <= $1 AND updated > $1"
+    if not con.execute(f"{hindsight} LIMIT 1", [as_of]).fetchall():
+        return
     con.execute(
         f"""DELETE FROM store.outbox
-        WHERE rehearsal AND list_has_any(events, (SELECT list(id) {hindsight}))""",
+        WHERE rehearsal AND rule <> 'episode'
+            AND list_has_any(events, (SELECT list(id) {hindsight}))""",
         [as_of],
     )
+    # An advisory of a later time was told in the belief that nothing was said now.
+    later = f"rehearsal AND {{}} > $1 AND {{}} <= (SELECT max(updated) {hindsight})".format
+    for table, time in (("advisories", "issued"), ("outbox", "created")):
+        only = " AND rule = 'episode'" * (table == "outbox")
+        con.execute(f"DELETE FROM store.{table} WHERE {later(time, time)}{only}", [as_of])
     con.execute(f"DELETE {hindsight}", [as_of])
 
 
@@ -72,11 +79,12 @@ def forget_rehearsals(con: Connection, start: datetime, end: datetime) -> None:
     forget_hindsight(con, start)
     for table, time in (
         ("events", "updated"), ("outbox", "created"), ("forecasts", "issued"),
-        ("models", "created"), ("runs", "as_of"),
+        ("models", "created"), ("runs", "as_of"), ("advisories", "issued"),
     ):  # fmt: skip
         query = f"DELETE FROM store.{table} WHERE rehearsal AND {time} BETWEEN ? AND ?"
         con.execute(query, [start, end])
     con.execute("DELETE FROM store.told WHERE event NOT IN (SELECT id FROM store.events)")
+    con.execute("DELETE FROM store.area_alerts WHERE alert NOT IN (SELECT id FROM store.outbox)")
 
 
 def is_revised(con: Connection, fault: Event) -> bool:
@@ -87,31 +95,43 @@ def is_revised(con: Connection, fault: Event) -> bool:
 
 
 def flag_fault(con: Connection, fault: Event, as_of: datetime) -> None:
-    """Mark the hours of a saved fault suspect, on the instrument that spoke for the station."""
+    """Mark the hours of a saved fault suspect, on its instrument or else on the one that spoke.
+
+    Where a broken instrument has a second beside it, the daily statistics become the second's.
+    """
+    subject = {"station": fault.station, "parameter": fault.parameter, "started": fault.started}
+    own = "SELECT series FROM store.series WHERE station = $station AND parameter = $parameter"
     if fault.ended:  # it may turn out to have ended before the last run, or never to have been
         con.execute(
-            """DELETE FROM store.flags f WHERE start >= $3 AND series IN (
-                SELECT series FROM store.series WHERE station = $1 AND parameter = $2)
-            AND NOT EXISTS (FROM store.events WHERE station = $1 AND parameter = $2
+            f"""DELETE FROM store.flags f WHERE start >= $started AND series IN ({own})
+            AND NOT EXISTS (FROM store.events WHERE station = $station AND parameter = $parameter
                 AND kind = 'fault' AND NOT rehearsal AND NOT retracted
                 AND f.start >= started AND (ended IS NULL OR f.start < ended))""",
-            [fault.station, fault.parameter, fault.started],
+            subject,
         )
-    if fault.retracted:
-        return
-    con.execute(
-        f"""INSERT INTO store.flags SELECT series, start, minutes, 'suspect', $reason, $as_of FROM (
-            FROM store.measurements JOIN store.series USING (series)
-            WHERE station = $station AND parameter = $parameter
-                AND flag <> 'invalid' AND start >= $started AND start < $ended
-            QUALIFY row_number() OVER (PARTITION BY start, minutes ORDER BY {PRECEDENCE}) = 1
-        ) ANTI JOIN store.flags USING (series, start, minutes)""",
-        {
-            "station": fault.station,
-            "parameter": fault.parameter,
-            "started": fault.started,
-            "ended": fault.ended or as_of,
-            "reason": fault.detail,
-            "as_of": as_of,
-        },
-    )
+    broken = fault.cause in BROKEN
+    # Impossible values have their own flags, and say nothing against the hours between them.
+    if not fault.retracted and fault.cause != "invalid":
+        con.execute(
+            f"""MERGE INTO store.flags f USING (
+                SELECT series, start, minutes, 'suspect' AS flag, $reason AS reason,
+                    $as_of AS decided, $broken AS broken
+                FROM store.measurements JOIN store.series USING (series)
+                WHERE series IN ({own}) AND instrument = coalesce($instrument, instrument)
+                    AND flag <> 'invalid' AND start >= $started AND start < $ended
+                QUALIFY row_number() OVER (PARTITION BY start, minutes ORDER BY {PRECEDENCE}) = 1
+            ) found USING (series, start, minutes)
+            WHEN MATCHED AND found.broken AND NOT f.broken THEN UPDATE
+            WHEN NOT MATCHED THEN INSERT""",
+            subject
+            | {"instrument": fault.facts.get("instrument"), "ended": fault.ended or as_of}
+            | {"reason": fault.detail, "as_of": as_of, "broken": broken},
+        )
+    if broken:
+        con.execute(
+            f"""CREATE OR REPLACE TEMP TABLE handed_over AS
+            SELECT series, start FROM store.measurements
+            WHERE series IN ({own}) AND start >= $started AND (SELECT count(*) > 1 FROM ({own}))""",
+            subject,
+        )
+        daily.refresh(con, changed="handed_over")

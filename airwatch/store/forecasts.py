@@ -30,7 +30,7 @@ def latest(con: Connection, moment: Moment) -> pd.DataFrame:
     """Return what is still to come of the last day's newest issue, which may be empty."""
     return con.execute(
         """FROM store.forecasts
-        WHERE rehearsal = $rehearsal AND issued <= $as_of AND issued > $as_of - INTERVAL 1 DAY
+        WHERE rehearsal = $rehearsal AND issued <= $as_of AND issued >= $as_of - INTERVAL 1 DAY
             AND day >= timezone($zone, $as_of)::DATE
         QUALIFY issued = max(issued) OVER () ORDER BY parameter, statistic, station, lead""",
         vars(moment) | {"zone": timezone(con)},

@@ -13,7 +13,7 @@ from airwatch.parameters import PARAMETERS, POLLUTANTS, STATISTICS
 from airwatch.store import stations as places
 from airwatch.store import weather
 from airwatch.store.schema import scalar, timezone
-from airwatch.store.speaking import all_series, hourly_table, laid_out
+from airwatch.store.speaking import all_series, by_instrument, by_station, laid_out
 
 SHORTEST = 90  # days that a table covers even when the network is younger
 LATELY = 28  # days
@@ -43,7 +43,11 @@ def load(
         series = series[series["station"].isin(_sample(con, today - days * DAY, today, sample))]
 
     columns = pd.MultiIndex.from_frame(series[["parameter", "station"]]).unique()
-    all_hours = hourly_table(con, series[series["parameter"].isin(hours_of)], start, as_of)
+    hourly_series = series[series["parameter"].isin(hours_of)]
+    separately = by_instrument(con, hourly_series, start, as_of)
+    all_hours = by_station(con, hourly_series, separately)
+    several = separately.loc[:, hourly_series.duplicated(["parameter", "station"], False).array]
+    instruments = {name: several[name] for name in several.columns.unique(0) if name in POLLUTANTS}
     all_days = _daily_tables(con, columns, today - days * DAY, today)
     hourly, daily = {}, {}
     for parameter in series["parameter"].unique():
@@ -56,7 +60,7 @@ def load(
             daily[parameter] = {name: _only(table, measured) for name, table in tables.items()}
     stations = places.load(con).set_index("station")
     flagged, forecast = _flagged(con, start, as_of), weather.as_issued(con, start, as_of)
-    return History(as_of, zone, stations, hourly, daily, flagged, forecast)
+    return History(as_of, zone, stations, hourly, daily, flagged, forecast, series, instruments)
 
 
 def newest(con: Connection, as_of: datetime) -> datetime | None:
@@ -71,6 +75,27 @@ def newest(con: Connection, as_of: datetime) -> datetime | None:
         if end:
             return end
     return None
+
+
+def usual_delays(con: Connection, as_of: datetime) -> dict[str, float]:
+    """Return how many hours old each pollutant's newest reading usually gets before more come.
+
+    It is known once three deliveries of the last two weeks have each brought newer readings.
+    """
+    query = """SELECT parameter, quantile_disc(epoch(next - newest) / 3600, 0.75) FROM (
+            SELECT parameter, newest, lead(arrived) OVER (PARTITION BY parameter ORDER BY arrived)
+                AS next
+            FROM (
+                SELECT parameter, arrived, max(start + to_minutes(minutes)) AS newest
+                FROM store.measurements JOIN store.batches USING (batch)
+                JOIN store.series USING (series)
+                WHERE start >= $since AND arrived BETWEEN $since AND $as_of + INTERVAL 1 HOUR
+                GROUP BY parameter, arrived
+                QUALIFY newest > coalesce(max(newest) OVER (PARTITION BY parameter ORDER BY arrived
+                    ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), $since)
+            )
+        ) GROUP BY parameter HAVING count(next) >= 2"""
+    return dict(con.execute(query, {"as_of": as_of, "since": as_of - 14 * DAY}).fetchall())
 
 
 def days_with_data(con: Connection, as_of: datetime, days: int) -> dict[str, int]:
@@ -99,7 +124,7 @@ def has_peaks(con: Connection, parameter: str) -> bool:
 def _flagged(con: Connection, start: datetime, as_of: datetime) -> pd.DataFrame:
     """An hour that is short of samples is no sign of a fault, nor is one that people ruled on."""
     return con.execute(
-        """SELECT station, parameter, start, minutes, value, flag, reason
+        """SELECT station, instrument, parameter, start, minutes, value, flag, reason
         FROM store.judged JOIN store.series USING (series)
         WHERE start BETWEEN $1 AND $2 AND start + to_minutes(minutes) <= $2 AND flag <> 'ok'
             AND NOT ruled AND list_contains($3, parameter)
@@ -133,7 +158,8 @@ def _sample(con: Connection, first: date, today: date, size: int) -> set[str]:
         places = min(size if is_main else size // 3, len(stations))
         lacking = max(0, places - len(chosen.intersection(stations)))
         chosen.update(others[n] for n in np.linspace(0, len(others) - 1, lacking, dtype=int))
-    return chosen
+    # On a network's first day, no station has a past to choose by.
+    return chosen or {station for (station,) in sorted(everyone)[:size]}
 
 
 def _only(table: pd.DataFrame, columns: pd.Series) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection as Connection
 from airwatch.alerts.message import Message
 from airwatch.clock import DAY, Moment
 from airwatch.events import Event
-from airwatch.store.schema import records, scalar
+from airwatch.store.schema import insert, records, scalar
 
 EXPIRES_AFTER = 2 * DAY  # long enough for tomorrow's daily run to try again
 
@@ -35,21 +35,30 @@ def add(
     destination: str | None,
     moment: Moment,
     not_before: datetime | None = None,
-) -> None:
+    is_draft: bool = False,
+) -> int:
+    """Store a message, and return its number."""
     news = message.news
-    waiting = "held" if not_before else "pending"
+    waiting = "draft" if is_draft else "held" if not_before else "pending"
     status = "rehearsal" if moment.rehearsal else waiting if destination else "recorded"
-    con.execute(
+    number: int = scalar(
+        con,
         """INSERT INTO store.outbox (created, rule, change, subject, body, level, events, chart,
             destination, status, not_before, rehearsal)
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id""",
         [
             *(moment.as_of, news.rule, news.change, message.subject, message.body, news.level),
-            [event.id for event in news.events],
+            [event.id for event in news.events if event.id],
             json.dumps(message.chart) if message.chart else None,
             *(destination, status, not_before, moment.rehearsal),
         ],
     )
+    levels = [
+        {"alert": number, "area": area, "level": level, "advisory": advisory}
+        for area, (level, advisory) in news.levels.items()
+    ]
+    insert(con, "store.area_alerts", levels)
+    return number
 
 
 def as_told(con: Connection, events: list[Event], destination: str | None) -> list[Event]:
@@ -87,7 +96,7 @@ def highest_level(
 def expire(con: Connection, now: datetime) -> int:
     """Give up on stale messages. An event of which nobody heard is announced afresh if it lasts."""
     before = now - EXPIRES_AFTER
-    stale = "status IN ('pending', 'held') AND coalesce(not_before, created) < $1"
+    stale = "status IN ('pending', 'held', 'draft') AND coalesce(not_before, created) < $1"
     con.execute(
         f"""DELETE FROM store.told WHERE NOT settled AND (destination, event) IN (
             SELECT destination, unnest(events) FROM store.outbox
@@ -100,6 +109,8 @@ def expire(con: Connection, now: datetime) -> int:
 
 def due(con: Connection, now: datetime) -> list[Letter]:
     """Return what is to be sent, in order. One that breaks quiet hours takes earlier ones along."""
+    query = "UPDATE store.outbox SET status = 'pending' WHERE status = 'draft' AND not_before <= ?"
+    con.execute(query, [now])
     con.execute(
         """UPDATE store.outbox o SET status = 'pending' WHERE status = 'held' AND (not_before <= ?
             OR EXISTS (FROM store.outbox later WHERE later.destination = o.destination

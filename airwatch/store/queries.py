@@ -33,7 +33,11 @@ SELECT item, value FROM (VALUES
     ('Quarantined rows', (SELECT format('{:,}', count(*)) FROM quarantine)),
     ('Last run', (
         SELECT format('{} as of {}{}: {}', flow, strftime(as_of, '%Y-%m-%d %H:%M'),
-            if(rehearsal, ' (rehearsal)', ''), status) FROM last_run)),
+            if(rehearsal, ' (rehearsal)', ''), status) || coalesce((
+                SELECT '; the next is overdue' FROM runs
+                WHERE NOT rehearsal AND flow IN ('daily', 'hourly')
+                HAVING max(as_of) <= now() - to_hours($overdue_hours::INTEGER)), '')
+        FROM last_run)),
     ('Problems', (
         SELECT string_agg(DISTINCT problem, '; ') FROM (
             SELECT unnest(arg_max(problems, finished)) AS problem FROM runs
@@ -48,7 +52,8 @@ SELECT item, value FROM (VALUES
 """
 
 STATIONS = """
-SELECT station, name, latitude, longitude, site_type, area, parameters, first_day, last_day
+SELECT station, name, latitude, longitude, site_type, area, reporting_area, parameters,
+    first_day, last_day
 FROM stations LEFT JOIN (
     SELECT station, string_agg(DISTINCT parameter, ' ' ORDER BY parameter) AS parameters,
         min(day) AS first_day, max(day) AS last_day
@@ -121,6 +126,20 @@ SELECT kind, station, parameter, started, ended, detail, rehearsal FROM events
 WHERE kind = coalesce($kind, kind) AND (ended IS NULL OR NOT $open)
     AND coalesce(ended > $start::TIMESTAMPTZ, true) AND coalesce(started < $end::TIMESTAMPTZ, true)
 ORDER BY started, id
+"""
+
+ADVISORIES = """
+SELECT area, issued, change, level, parameter, station, value, made_by, note, until, rehearsal
+FROM advisories
+QUALIFY CASE WHEN $start::TIMESTAMPTZ IS NULL AND $end::TIMESTAMPTZ IS NULL
+    THEN id = max(id) OVER (PARTITION BY area, rehearsal) AND level > 0 AND NOT rehearsal
+    ELSE coalesce(issued >= $start, true) AND coalesce(issued < $end, true) END
+ORDER BY issued, id
+"""
+
+DRAFTS = """
+SELECT id AS draft, destination, created, not_before AS goes_by_itself, subject, body
+FROM store.outbox WHERE status = 'draft' ORDER BY id
 """
 
 ALERTS = """

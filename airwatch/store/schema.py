@@ -1,5 +1,6 @@
 """The database's format version, and the migrations that lead to it."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,21 @@ def records(con: Connection, query: str, parameters: object = None) -> list[dict
     result = con.execute(query, parameters)
     columns = [column[0] for column in result.description]
     return [dict(zip(columns, row, strict=True)) for row in result.fetchall()]
+
+
+def insert(con: Connection, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Add rows by their columns' names. Arrow takes them far faster than bound values do."""
+    import pyarrow as pa  # quick queries do without it
+
+    if rows:
+        con.register("inserted", pa.Table.from_pylist(list(rows)))
+        con.execute(f"INSERT INTO {table} BY NAME FROM inserted")
+        con.unregister("inserted")
+
+
+def next_numbers(con: Connection, sequence: str, count: int) -> list[int]:
+    query = f"SELECT nextval('{sequence}') FROM range({count:d}) ORDER BY 1"
+    return [number for (number,) in con.execute(query).fetchall()] if count else []
 
 
 def setting(con: Connection, key: str) -> str | None:

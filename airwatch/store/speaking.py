@@ -1,7 +1,8 @@
 """Which instrument speaks for a station, and the hourly table that follows from it.
 
 For each interval it is the first with a usable value: reference monitors before low-cost sensors
-before modelled weather, and then in the order of their names.
+before modelled weather, and then in the order of their names. One that is certainly broken comes
+after all the others.
 """
 
 from datetime import datetime
@@ -26,15 +27,23 @@ def judged(con: Connection) -> str:
 
 
 def all_series(con: Connection) -> pd.DataFrame:
-    """Return `series`, `parameter` and `station`, a station's instruments in their precedence."""
-    query = "SELECT series, parameter, station FROM store.series ORDER BY parameter, station, "
-    return con.execute(query + PRECEDENCE).df()
+    """Return `series`, with what it is of, a station's instruments in their precedence."""
+    query = f"""SELECT series, parameter, station, instrument, low_cost FROM store.series
+        ORDER BY parameter, station, {PRECEDENCE}"""
+    return con.execute(query).df()
 
 
 def hourly_table(
     con: Connection, series: pd.DataFrame, start: datetime, end: datetime
 ) -> pd.DataFrame:
     """Return hours by (parameter, station), from rows of `all_series` in their order."""
+    return by_station(con, series, by_instrument(con, series, start, end))
+
+
+def by_instrument(
+    con: Connection, series: pd.DataFrame, start: datetime, end: datetime
+) -> pd.DataFrame:
+    """Return hours by (parameter, station, instrument)."""
     hours = hour_grid(start, end)
     con.register("wanted", pd.DataFrame({"series": series["series"], "slot": range(len(series))}))
     found = con.sql(
@@ -47,11 +56,29 @@ def hourly_table(
         },
     )
     [values] = laid_out(found, len(series), len(hours))
+    columns = pd.MultiIndex.from_frame(series[["parameter", "station", "instrument"]])
+    return pd.DataFrame(values.T, hours, columns, copy=False)
 
-    columns = pd.MultiIndex.from_frame(series[["parameter", "station"]])
-    stands_in = columns.duplicated()
-    for slot in np.flatnonzero(stands_in)[::-1]:
-        np.copyto(values[slot - 1], values[slot], where=np.isnan(values[slot - 1]))
+
+def by_station(con: Connection, series: pd.DataFrame, instruments: pd.DataFrame) -> pd.DataFrame:
+    """Return a table of `by_instrument` with one column for each parameter and station."""
+    hours, columns = instruments.index, instruments.columns.droplevel("instrument")
+    values, stands_in = instruments.to_numpy().T, columns.duplicated()
+    if stands_in.any() and len(hours):
+        values, broken = values.copy(), np.zeros(values.shape, bool)
+        found = con.execute(
+            """SELECT series, start FROM store.flags f ANTI JOIN store.rulings r
+                ON f.series = r.series AND start >= first AND start < after
+            WHERE broken AND minutes = 60 AND start BETWEEN ? AND ?""",
+            [hours[0], hours[-1]],
+        ).df()
+        slots = pd.Index(series["series"]).get_indexer(found["series"])
+        broken[slots[slots >= 0], hours.get_indexer(found["start"])[slots >= 0]] = True
+        for slot in np.flatnonzero(stands_in)[::-1]:
+            is_sound = np.isfinite(values[slot]) & ~broken[slot]
+            takes_over = np.isnan(values[slot - 1]) | (broken[slot - 1] & is_sound)
+            for table in (values, broken):
+                np.copyto(table[slot - 1], table[slot], where=takes_over)
     if stands_in.any():
         values, columns = values[~stands_in], columns[~stands_in]
     return pd.DataFrame(values.T, hours, columns, copy=False)

@@ -71,7 +71,8 @@ LEFT JOIN (
 ) n ON (n.series, n.start, n.minutes, n.batch) = (o.series, o.start, o.minutes, o.superseded_by);
 
 CREATE OR REPLACE VIEW weather_forecasts AS FROM store.weather_forecasts;
-CREATE OR REPLACE VIEW stations AS FROM store.stations;
+CREATE OR REPLACE VIEW stations AS
+SELECT s.*, a.area AS reporting_area FROM store.stations s LEFT JOIN store.areas a USING (station);
 CREATE OR REPLACE VIEW decisions AS FROM store.decisions;
 CREATE OR REPLACE VIEW batches AS FROM store.batches;
 CREATE OR REPLACE VIEW daily AS FROM store.daily;
@@ -87,12 +88,17 @@ SELECT source, "row", reason, line, batch FROM store.quarantine;
 
 CREATE OR REPLACE VIEW events AS
 SELECT kind, station, parameter, started, ended, detail, level, stations, cause, detected,
-    retracted, id, rehearsal
+    retracted, id, rehearsal, area
 FROM store.events WHERE NOT starts_with(kind, 'rule ');
 
 CREATE OR REPLACE VIEW alerts AS
 SELECT created, rule, change, subject, body, destination, status, attempts, error, events, id,
-    rehearsal
+    rehearsal, decided_by
 FROM store.outbox;
+
+CREATE OR REPLACE VIEW advisories AS
+SELECT area, issued, change, level, parameter, station, value, rehearsal, at_least, measured,
+    reason, made_by, note, until, id
+FROM store.advisories;
 
 CREATE OR REPLACE VIEW calibrations AS FROM store.calibrations;

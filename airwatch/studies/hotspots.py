@@ -5,6 +5,8 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
+from airwatch.advisories.conditions import Conditions
+from airwatch.advisories.episodes import find_episodes
 from airwatch.errors import AirwatchError
 from airwatch.events import Event
 from airwatch.history import History
@@ -13,25 +15,22 @@ from airwatch.report import figures
 from airwatch.report.charts import Figure
 from airwatch.report.study import Section, Study, fingerprint
 from airwatch.spatial import association
-from airwatch.spatial.episodes import find_episodes
 from airwatch.spatial.hotspots import find_hotspots
 from airwatch.spatial.interpolation import PLACE
 from airwatch.spatial.vanes import SECTORS
-from airwatch.standards import Index
 from airwatch.studies.maps import markers, on_the_map, period_means
 from airwatch.studies.selection import with_unit
 
 FALSE_DISCOVERY = 0.05
 CLUSTERS_NEED = 8  # stations
 FACTS = ["peak", "expected", "strength", "course", "wind"]
-COLUMNS = ["kind", "station", "started", "ended", "level", "stations", *FACTS]
+COLUMNS = ["kind", "area", "station", "started", "ended", "level", "stations", *FACTS]
 
 
 def hotspots(
     history: History,
     parameter: str,
-    index: Index,
-    level: int,
+    conditions: Conditions,
     since: datetime,
     within_km: float | None = None,
 ) -> Study:
@@ -41,13 +40,14 @@ def hotspots(
     daily = daily.iloc[history.rows_between(daily, since, history.as_of)].dropna(axis=1, how="all")
     if daily.empty:
         raise AirwatchError(f"No station has a whole day of {name} then. Give a longer period.")
-    review = find_hotspots(history, index, [parameter])
+    review = find_hotspots(history, conditions.index, [parameter])
+    episodes = [each for each in find_episodes(conditions).found if each.parameter == parameter]
     local, regional = (
         [event for event in found if not event.ended or event.ended > since]
-        for found in (review.found, find_episodes(history, index, level, [parameter]).found)
+        for found in (review.found, episodes)
     )
     days = f"{daily.index[0]:%Y-%m-%d} to {daily.index[-1]:%Y-%m-%d}"
-    findings = [f"{name}, {days}. Regional episodes: {len(regional)}."]
+    findings = [f"{name}, {days}. Episodes: {len(regional)}."]
     if local:
         worst = max(local, key=lambda event: event.facts["strength"])
         findings.append(
@@ -98,8 +98,8 @@ def hotspots(
         result,
         sections,
         "A hotspot is a rise above what a station's neighbours and its own history predict, so a "
-        "site that is always high makes none. An episode is bad air at most stations of a "
-        "neighbourhood. Lasting clusters are found by Getis-Ord Gi* and local Moran's I, with "
+        "site that is always high makes none. An episode is an area's time at the alert "
+        "level. Lasting clusters are found by Getis-Ord Gi* and local Moran's I, with "
         "great-circle distances, normal p-values and Benjamini and Hochberg's false-discovery rate "
         f"of {FALSE_DISCOVERY:.0%}. With a dozen stations these two tests have little power.",
         {"days": days, "neighbours": f"within {within_km:g} km" if within_km else "nearest"},

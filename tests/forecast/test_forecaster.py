@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from airwatch.clock import DAY, HOUR, day_start, local_day, parse_time
-from airwatch.forecast import RECENT_DAYS, Forecaster, Inputs, targets, train
+from airwatch.forecast import Forecaster, Inputs, targets, train
 from airwatch.forecast.candidates import CANDIDATES
 from airwatch.forecast.record import Record
-from airwatch.history import History
+from airwatch.history import RECENT_DAYS, History
 from airwatch.simulation import SimulatedNetwork
 
 ZONE = "Europe/Madrid"

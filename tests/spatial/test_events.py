@@ -3,9 +3,9 @@ from datetime import date
 
 import pandas as pd
 import pytest
+from airwatch.spatial.episodes import find_episodes
 
 from airwatch.clock import HOUR
-from airwatch.spatial.episodes import find_episodes
 from airwatch.spatial.hotspots import find_hotspots
 from airwatch.spatial.neighbours import nearest
 from airwatch.standards import load_index

@@ -4,11 +4,11 @@ from datetime import UTC, date, datetime
 import numpy as np
 import pandas as pd
 import pytest
+from airwatch.spatial.episodes import find_episodes
 
 from airwatch.clock import DAY, HOUR
 from airwatch.events import Event, Review, reconcile
 from airwatch.history import History
-from airwatch.spatial.episodes import find_episodes
 from airwatch.spatial.hotspots import find_hotspots
 from airwatch.standards import load_index
 from benchmarks.spatial import hotspot_days, planted_rises

@@ -1,10 +1,22 @@
-// What a page does by itself: say when it is stale, fetch streets, and filter its stations.
+// What a page does by itself: say when it is stale, fetch streets, and filter its tables.
+const hoursSince = (time) => Math.floor((Date.now() - Date.parse(time)) / 3.6e6);
 const stale = document.querySelector(".stale");
 function checkAge() {
-  const hours = Math.floor((Date.now() - Date.parse(stale.dataset.made)) / 3.6e6);
+  const hours = hoursSince(stale.dataset.made);
   const age = hours < 72 ? `${hours} hours` : `${Math.floor(hours / 24)} days`;
   stale.textContent = `This page is ${age} old, and may not show the air as it is now.`;
-  stale.hidden = hours < Number(stale.dataset.hours);
+  stale.hidden = hours <= Number(stale.dataset.hours);
+  document.body.classList.toggle("old", !stale.hidden);
+  for (const time of document.querySelectorAll("time")) {
+    const hours = hoursSince(time.dateTime);
+    const age = hours < 1 ? "under 1 h" : hours < 72 ? `${hours} h` : `${Math.floor(hours / 24)} days`;
+    time.textContent = `${age} ago`;
+  }
+  const run = document.querySelector("[data-ran]");
+  if (run && hoursSince(run.dataset.ran) >= Number(run.dataset.hours)) {
+    run.className = "warning";
+    run.querySelector("strong").textContent = "Overdue";
+  }
 }
 if (stale) {
   checkAge();
@@ -24,8 +36,10 @@ if (tiles && navigator.onLine) {
   }
 }
 
-document.querySelector(".filter")?.addEventListener("input", ({ target }) => {
-  for (const row of target.closest("div").querySelectorAll("tbody tr")) {
-    row.hidden = !row.cells[0].textContent.toLowerCase().includes(target.value.toLowerCase());
-  }
-});
+for (const filter of document.querySelectorAll(".filter")) {
+  filter.addEventListener("input", () => {
+    for (const row of filter.closest("div").querySelectorAll("tbody tr")) {
+      row.hidden = !row.cells[0].textContent.toLowerCase().includes(filter.value.toLowerCase());
+    }
+  });
+}

@@ -1,0 +1,1 @@
+"""How the air is now in each reporting area, and what its public is told."""

@@ -1,0 +1,209 @@
+"""When an area's advisory opens, escalates, eases, clears or is retracted."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import numpy as np
+
+from airwatch.advisories.conditions import HOURS_KEPT, Conditions
+from airwatch.advisories.levels import CURRENT_HOURS, Integers
+from airwatch.clock import HOUR
+
+CLEARS_AFTER = 18  # measured hours below the alert level; long enough to span a night's lull
+EASES_AFTER = 24  # hours below the advisory's level
+URGENT = 2  # categories above the index's alert level, from which one hour is enough
+LATE_HOURS = 24  # a reading that arrives up to this late is still acted on
+
+
+@dataclass(frozen=True)
+class Advisory:
+    """One change in what an area's public is told. `level` stands from `issued` on.
+
+    Attributes
+    ----------
+    change
+        open, escalate, ease, clear or retract. After the last two, `level` is 0.
+    station, value, measured, at_least
+        The concentration (µg/m³) that set the level.
+    stations
+        All of the area's.
+    opened
+        When the readings that opened it had ended. None if no readings did.
+    reason
+        Why it ended without an all-clear: `broken`, `retired`, `regrouped` or `expired`.
+    made_by, note, until, overruled
+        A person's word holds `until` a time. Only air worse than the level `overruled` raises it.
+    """
+
+    area: str
+    issued: datetime
+    change: str
+    level: int
+    parameter: str | None = None
+    station: str | None = None
+    value: float | None = None
+    measured: datetime | None = None
+    at_least: bool = False
+    stations: tuple[str, ...] = ()
+    opened: datetime | None = None
+    reason: str | None = None
+    made_by: str | None = None
+    note: str | None = None
+    until: datetime | None = None
+    overruled: int = 0
+    id: int | None = None
+
+
+def change_between(before: int, after: int) -> str:
+    if not after:
+        return "clear"
+    return "open" if not before else "ease" if after < before else "escalate"
+
+
+def supported(levels: Integers, conditions: Conditions) -> Integers:
+    """Return the level that each hour bears out: the lower of two hours, unless it is urgent."""
+    index = conditions.index
+    urgent = min(index.alert_level + URGENT, len(index.categories))
+    before = np.concatenate([np.zeros_like(levels[:1]), levels[:-1]])
+    return np.where(levels >= urgent, levels, np.minimum(levels, before))
+
+
+def recent_level(conditions: Conditions, area: str) -> int:
+    """Return the highest alert level of an area's last three hours, or 0."""
+    return int(_alert_levels(conditions, area)[-CURRENT_HOURS:].max(initial=0))
+
+
+def next_change(
+    conditions: Conditions,
+    area: str,
+    standing: Advisory | None,
+    ruling: Advisory | None = None,
+    late_hours: int = 0,
+) -> Advisory | None:
+    """Return what an area is to be told now, if anything.
+
+    `standing` is its advisory in force, and `ruling` a person's word that still holds. With no
+    current reading, one up to `late_hours` old is acted on.
+    """
+    before = standing.level if standing else 0
+    change = _by_the_readings(conditions, area, standing, late_hours)
+    if change is None or ruling is None:
+        return change
+    if change.level > before:
+        return change if change.level > ruling.overruled else None
+    if change.level >= ruling.level:
+        return change
+    if before == ruling.level:
+        return None
+    return replace(ruling, issued=conditions.as_of, change="ease", id=None)
+
+
+def _by_the_readings(
+    conditions: Conditions, area: str, standing: Advisory | None, late_hours: int
+) -> Advisory | None:
+    number, levels = conditions.number(area), _alert_levels(conditions, area)
+    if not (standing or levels[-LATE_HOURS - 1 :].any()):
+        return None
+    hours = conditions.alert_hours.values()
+    fresh = np.flatnonzero(np.any([each.fresh[:, number] for each in hours], axis=0))
+    row = int(fresh[-1]) if len(fresh) else -1
+    is_current = any(each.known[-1, number] for each in hours)
+    timely = row >= 0 and (is_current or len(levels) - 1 - row <= late_hours)
+    before = standing.level if standing else 0
+
+    if timely and supported(levels, conditions)[row] > before:
+        return _stating(conditions, area, row, standing)
+    if standing is None:
+        return None
+    ending = Advisory(
+        area, conditions.as_of, "clear", 0, standing.parameter, stations=standing.stations
+    )
+    if _was_wrong(conditions, standing):
+        return replace(ending, change="retract", station=standing.station, opened=standing.opened)
+    if timely and _has_cleared(conditions, standing, levels[: row + 1], late_hours):
+        return ending
+    if timely and 0 < (highest := levels[: row + 1][-EASES_AFTER:].max()) < before:
+        # Waiting for the day's highest to come round again spares a rise straight after the fall.
+        measured = conditions.alert_hours.get(standing.parameter or "")
+        if levels[row] == highest and (not measured or measured.known[row, number]):
+            return _stating(conditions, area, row, standing)
+    if (reason := _why_it_lapses(conditions, standing)) and not levels[-CLEARS_AFTER:].any():
+        return replace(ending, reason=reason)
+    if reason == "broken" and not levels[-1]:
+        return replace(ending, reason=reason)
+    return None
+
+
+def _alert_levels(conditions: Conditions, area: str) -> Integers:
+    number = conditions.number(area)
+    levels = np.zeros(len(conditions.grid.hours), int)
+    for hours in conditions.alert_hours.values():
+        np.maximum(levels, hours.areas[:, number], out=levels)
+    return levels
+
+
+def _stating(conditions: Conditions, area: str, row: int, standing: Advisory | None) -> Advisory:
+    """Return an advisory at the area's level in an hour, with the reading that sets it."""
+    columns = conditions.grid.columns(conditions.number(area))
+    level, _, _, parameter, column = max(
+        (int(level), -order, conditions.levels[parameter].value[row, column], parameter, column)
+        for order, (parameter, hours) in enumerate(conditions.alert_hours.items())
+        for column, level in enumerate(hours.stations[row, columns], columns.start)
+    )
+    reading = conditions.concentration(parameter, column, row)
+    assert reading
+    return Advisory(
+        area,
+        conditions.as_of,
+        change_between(standing.level if standing else 0, level),
+        level,
+        parameter,
+        conditions.grid.stations[column],
+        reading.shown,
+        reading.measured,
+        reading.at_least,
+        tuple(conditions.stations_in(area)),
+        standing.opened if standing else reading.measured,
+    )
+
+
+def _was_wrong(conditions: Conditions, standing: Advisory) -> bool:
+    """Return whether the readings, as they now stand, show no bad air since it opened."""
+    if not standing.opened or conditions.as_of - standing.opened > (HOURS_KEPT - 48) * HOUR:
+        return False
+    stations = {*standing.stations, *conditions.stations_in(standing.area)}
+    return not any(
+        conditions.reached_alert_level(stations, parameter, standing.opened - HOUR)
+        for parameter in conditions.levels
+    )
+
+
+def _has_cleared(
+    conditions: Conditions, standing: Advisory, levels: Integers, late_hours: int
+) -> bool:
+    """No data is not clean air: the advisory's own pollutant must have been measured."""
+    if levels[-CLEARS_AFTER:].any():
+        return False
+    if standing.parameter is None:
+        return True
+    if (hours := conditions.alert_hours.get(standing.parameter)) is None:
+        return False
+    number = conditions.number(standing.area)
+    calm_from = np.flatnonzero(hours.areas[:, number]).max(initial=-1) + 1
+    is_current = hours.known[-1 - late_hours :, number].any()
+    return bool(is_current and hours.fresh[calm_from:, number].sum() >= CLEARS_AFTER)
+
+
+def _why_it_lapses(conditions: Conditions, standing: Advisory) -> str | None:
+    """Return why an advisory ends although no reading can show that the air has cleared."""
+    if standing.until and standing.until <= conditions.as_of:
+        return "expired"
+    if standing.parameter is None or standing.until:
+        return None
+    if conditions.is_left_to_a_broken_instrument(standing.area, standing.parameter):
+        return "broken"
+    stations = conditions.stations_in(standing.area)
+    # While the whole feed is down, no station counts as retired.
+    if conditions.levels and not any(conditions.measures(s, standing.parameter) for s in stations):
+        return "retired"
+    return None

@@ -1,0 +1,204 @@
+"""Instruments that are certainly broken, and the readings that are left to speak for each station.
+
+This is all that stands between a stored reading and the public. A mere suspicion is not for here.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from airwatch.decisions import Decision, maintenance, overruled
+from airwatch.events import BROKEN, Event
+from airwatch.history import History
+from airwatch.parameters import label
+from airwatch.quality import checks
+from airwatch.quality.checks import Series
+from airwatch.spatial.neighbours import highest_nearby
+from airwatch.standards import Index
+
+FULL_SCALE = 985  # µg/m³; the ranges of the usual particle analysers end here or above
+SETTLED_HOURS = 6  # of clean air at the neighbours, before they count against a high reading
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Screened:
+    """`readings` lack the hours of broken instruments and of maintenance.
+
+    `at_ceiling` and `low_cost` say which of each pollutant's hours are so, by station. `faults`
+    have the cause `stuck`, `unit` or `ceiling`, and name their `instrument` among their facts.
+    """
+
+    readings: History
+    at_ceiling: dict[str, Mask]
+    low_cost: dict[str, Mask]
+    faults: list[Event]
+    muted: set[str]  # the stations that are under maintenance now
+
+
+def screen(history: History, index: Index, decisions: Sequence[Decision] = ()) -> Screened:
+    """Check every instrument, and let the first that works speak for its station."""
+    services = maintenance(decisions)
+    history = history.without(
+        (event.station or "", event.parameter, event.started, event.ended or history.as_of)
+        for event in services
+    )
+    hourly, at_ceiling, low_cost, faults, lost = dict(history.hourly), {}, {}, [], []
+    for parameter in history.pollutants:
+        merged = history.hourly.get(parameter, pd.DataFrame())
+        daily = history.daily[parameter]["mean"].drop(columns=merged.columns)
+        if not daily.empty:
+            series = Series.of(history, parameter, daily)
+            found = [*checks.slipped_units(series), *checks.flat_lines(series)]
+            found = _standing(found, decisions, history)
+            faults += found
+            lost += found
+        if not merged.empty:
+            series, is_sensor = _by_instrument(history, parameter)
+            found = _standing(_hourly_faults(history, series, index), decisions, history)
+            speaking = _speaking(history, series, is_sensor, found)
+            hourly[parameter], at_ceiling[parameter], low_cost[parameter] = speaking
+            faults += found
+            alone = series.table.columns.drop_duplicates(keep=False)
+            lost += [fault for fault in found if fault.station in alone]
+    readings = replace(history, hourly={}, instruments={}).without(
+        (fault.station or "", fault.parameter, *period)
+        for fault in lost
+        if fault.cause in BROKEN
+        for period in fault.periods(history.as_of)
+    )
+    muted = {
+        e.station or "" for e in services if e.started <= history.as_of < (e.ended or e.started)
+    }
+    return Screened(replace(readings, hourly=hourly), at_ceiling, low_cost, faults, muted)
+
+
+def is_clean_nearby(history: History, index: Index, station: str, parameter: str) -> bool:
+    """Return whether a station's neighbours have all been below the alert level for some hours."""
+    table = history.hourly.get(parameter)
+    if table is None or station not in table:
+        return False
+    nearby = highest_nearby(table, history.stations, station)[-SETTLED_HOURS:]
+    return bool(np.fmax.reduce(nearby) < _threshold(index, parameter, index.alert_level))
+
+
+def _by_instrument(history: History, parameter: str) -> tuple[Series, Mask]:
+    """Return a column for each instrument, under its station's name, and which are sensors."""
+    series = Series.of(history, parameter, history.hourly[parameter])
+    listed = history.series[history.series["parameter"] == parameter]
+    sensors = listed[listed["low_cost"].astype(bool)]
+    first = dict(zip(listed["station"][::-1], listed["instrument"][::-1], strict=True))
+    table, stations = series.table, series.table.columns
+    names = [(station, first.get(station, "")) for station in stations.tolist()]
+    if (several := history.instruments.get(parameter)) is not None:
+        several = several.loc[:, several.columns.isin(stations, level="station")]
+        alone = ~stations.isin(several.columns.get_level_values("station"))
+        names = [name for name, kept in zip(names, alone, strict=True) if kept]
+        names += several.columns.tolist()
+        table = pd.concat([table.loc[:, alone], several.droplevel("instrument", axis=1)], axis=1)
+        series = replace(series, table=table, nearby=series.nearby[table.columns])
+    cheap = set(zip(sensors["station"], sensors["instrument"], strict=True))
+    is_sensor = np.array([name in cheap for name in names])
+    return replace(series, instruments=[instrument for _, instrument in names]), is_sensor
+
+
+def _hourly_faults(history: History, series: Series, index: Index) -> list[Event]:
+    # A slipped unit makes most readings impossible, so those are looked at too.
+    everything = history.with_flagged(series.parameter, series.table, series.instruments)
+    slips = list(checks.slipped_units(replace(series, table=everything)))
+    flats = [
+        flat
+        for flat in checks.flat_lines(series)
+        if not any(_column(series, s) == _column(series, flat) and s.overlaps(flat) for s in slips)
+    ]
+    if not flats:
+        return slips
+    # Stuck neighbours must not bear each other out.
+    others = series.table.mask(_hours_of(history, series, slips + flats))
+    return slips + [_stuck_or_at_ceiling(history, series, others, each, index) for each in flats]
+
+
+def _stuck_or_at_ceiling(
+    history: History, series: Series, others: pd.DataFrame, flat: Event, index: Index
+) -> Event:
+    """A flat line at the top of very bad air is the end of the analyser's range."""
+    parameter, station, column = series.parameter, flat.station or "", _column(series, flat)
+    rows = history.rows_between(series.table, flat.started, flat.ended or history.as_of)
+    value, own = series.table.iloc[rows.start, column], others.iloc[:, column]
+    bad = _threshold(index, parameter, index.alert_level)
+    if value < min(4 * bad, FULL_SCALE) or own.max() > 1.05 * value:
+        return flat
+    nearby = highest_nearby(others.T.groupby(level=0).max().T, history.stations, station)[rows]
+    climbed = own.iloc[max(rows.start - 3, 0) : rows.start].max() >= bad
+    shared, full_scale = np.fmax.reduce(nearby) >= bad, value >= FULL_SCALE
+    if np.fmax.reduce(nearby[-SETTLED_HOURS:]) < bad:
+        # The air next door is clean: it is a local plume, unless the smoke has gone and left it.
+        is_ceiling = climbed and (full_scale or not shared)
+    else:
+        is_ceiling = climbed or full_scale or shared
+    if not is_ceiling:
+        return flat
+    detail = (
+        f"{label(parameter)} at {station} has held at {value:g} µg/m³, so the analyser looks to be "
+        f"at its ceiling. The readings count, as at least {value:g}."
+    )
+    return replace(flat, cause="ceiling", detail=detail)
+
+
+def _threshold(index: Index, parameter: str, level: int) -> float:
+    if parameter not in index.pollutants:
+        return np.inf
+    return index.episode_threshold(parameter, level)
+
+
+def _standing(faults: list[Event], decisions: Sequence[Decision], history: History) -> list[Event]:
+    """Return the faults as far as nobody has cleared them."""
+    left = (overruled(decisions, replace(fault, seen=history.as_of)) for fault in faults)
+    return [replace(fault, seen=None) for fault in left if fault]
+
+
+def _speaking(
+    history: History, series: Series, is_sensor: Mask, faults: list[Event]
+) -> tuple[pd.DataFrame, Mask, Mask]:
+    """Return each station's hours, and which are at a ceiling and which from a low-cost sensor."""
+    broken = _hours_of(history, series, [fault for fault in faults if fault.cause in BROKEN])
+    capped = _hours_of(history, series, [fault for fault in faults if fault.cause == "ceiling"])
+    values = np.where(broken, np.nan, series.table)
+    sensor = np.tile(is_sensor, (len(values), 1))
+    stations = series.table.columns
+    stands_in = stations.duplicated()
+    for later in np.flatnonzero(stands_in)[::-1]:
+        first, second = values[:, later - 1], values[:, later]
+        # It takes hours to be sure of a fault, and smoke at the second instrument cannot wait.
+        outread = _is_failing(first) & ~_is_failing(second) & (second > 2 * np.abs(first) + 15)
+        takes_over = np.isnan(first) | outread | (capped[:, later - 1] & (second > first))
+        for table in (values, capped, sensor):
+            table[takes_over, later - 1] = table[takes_over, later]
+    order = history.hourly[series.parameter].columns
+    kept = np.flatnonzero(~stands_in)[stations[~stands_in].get_indexer(order)]
+    hours = pd.DataFrame(values[:, kept], series.table.index, order, copy=False)
+    return hours, capped[:, kept], sensor[:, kept]
+
+
+def _is_failing(values: NDArray[np.float64]) -> Mask:
+    """Return the hours that repeat the one before, or that follow a fall as of a slipped unit."""
+    hours = pd.Series(values)
+    fallen = hours * checks.SLIP_JUMP <= hours.rolling(checks.SLIP_HOURS, min_periods=1).max()
+    return np.asarray((hours == hours.ffill().shift()) | fallen)
+
+
+def _hours_of(history: History, series: Series, faults: list[Event]) -> Mask:
+    mask = np.zeros(series.table.shape, bool)
+    for fault in faults:
+        for period in fault.periods(history.as_of):
+            mask[history.rows_between(series.table, *period), _column(series, fault)] = True
+    return mask
+
+
+def _column(series: Series, fault: Event) -> int:
+    columns = np.flatnonzero(series.table.columns == fault.station).tolist()
+    return next(int(n) for n in columns if series.instruments[n] == fault.facts["instrument"])

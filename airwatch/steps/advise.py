@@ -1,0 +1,101 @@
+"""The short road from the readings to the public: conditions, episodes and advisories."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from duckdb import DuckDBPyConnection as Connection
+
+from airwatch.advisories.changes import LATE_HOURS, Advisory, next_change
+from airwatch.advisories.conditions import Conditions
+from airwatch.advisories.episodes import find_episodes
+from airwatch.advisories.withdrawal import is_borne_out, withdrawn
+from airwatch.alerts.message import some
+from airwatch.events import REVISABLE, reconcile
+from airwatch.steps.composer import Composer
+from airwatch.steps.run import Run, log
+from airwatch.store import advisories, decisions, events
+
+
+def issue_advisories(run: Run) -> None:
+    """Decide what each area is told, and put that in the outbox. No check or model comes first."""
+    log.info("Working out current conditions")
+    moment = run.moment
+    if moment.rehearsal:
+        with run.database.write() as con:
+            events.forget_hindsight(con, moment.as_of)
+    with run.guard("Advisories"):
+        conditions, composer = run.conditions, Composer(run)
+        with run.database.write() as con:
+            if events.is_overtaken(con, moment) or advisories.is_overtaken(con, moment):
+                return
+            advisories.save_areas(con, run.areas)
+            if run.newest:
+                _record_episodes(con, run)
+                advisories.add(con, list(_changes(con, run)), moment.rehearsal)
+            composer.tell_of_advisories(con)
+        if run.newest and run.flow != "replay":
+            run.say("Air", *some(list(_describe(conditions)), 5, "\n").splitlines())
+
+
+def _changes(con: Connection, run: Run) -> Iterator[Advisory]:
+    moment, conditions = run.moment, run.conditions
+    standing = {area: last for area, last in advisories.latest(con, moment).items() if last.level}
+    rulings = {
+        area: ruling
+        for area, ruling in advisories.latest(con, moment, by_hand=True).items()
+        if ruling.until and ruling.until > moment.as_of
+    }
+    gone = [standing.pop(area) for area in sorted(standing.keys() - set(conditions.areas))]
+    inherited = _hand_on(con, gone, standing, run)
+    for old in gone:
+        yield Advisory(old.area, moment.as_of, "clear", 0, old.parameter, reason="regrouped")
+    # A rehearsal sees each reading as soon as it ends, so none is late.
+    late = 0 if moment.rehearsal else LATE_HOURS
+    for area in conditions.areas:
+        heir = inherited.get(area)
+        change = next_change(conditions, area, heir or standing.get(area), rulings.get(area), late)
+        if heir and (change := change or heir).level:
+            change = replace(change, change="open")
+        if change:
+            yield change
+
+
+def _hand_on(
+    con: Connection, gone: list[Advisory], standing: Mapping[str, Advisory], run: Run
+) -> dict[str, Advisory]:
+    """Give the advisories of areas that are no more to the areas that now have their stations."""
+    conditions, inherited = run.conditions, {}
+    for old in sorted(gone, key=lambda advisory: advisory.level):
+        heirs = {conditions.area_of[name] for name in old.stations if name in conditions.area_of}
+        for area in heirs - standing.keys():
+            advisories.hand_on(con, old.area, area, run.moment.rehearsal)
+            stations = tuple(conditions.stations_in(area))
+            inherited[area] = replace(
+                old, area=area, issued=run.moment.as_of, stations=stations, opened=None
+            )
+            if old.station not in stations:
+                inherited[area] = replace(inherited[area], station=None, value=None, measured=None)
+    return inherited
+
+
+def _record_episodes(con: Connection, run: Run) -> None:
+    moment, conditions, since = run.moment, run.conditions, run.review_from(con)
+    recorded = events.load(con, moment, since - 2 * REVISABLE, ["episode"])
+    retracted = withdrawn(recorded, conditions, decisions.load(con, since - 2 * REVISABLE))
+    gone = {event.id for event in retracted}
+    recorded = [event for event in recorded if event.id not in gone]
+    review = find_episodes(conditions)
+    review.checked.update(e.subject for e in recorded if e.area not in conditions.grid.area_number)
+    saved = [
+        replace(event, retracted=event.retracted and not is_borne_out(event, conditions.readings))
+        for event in reconcile(recorded, review, moment.as_of, since)
+    ]
+    events.save(con, retracted + saved, moment)
+
+
+def _describe(conditions: Conditions) -> Iterator[str]:
+    for air in conditions.worst_first():
+        if air.category and (leading := air.leading):
+            yield f"{air.area}: {air.category.name}. {leading.label} {leading.amount}"
+        else:
+            yield f"{air.area}: {air.unavailable}"

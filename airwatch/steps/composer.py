@@ -1,0 +1,170 @@
+"""Putting a run's news into words, and into the outbox."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+import pandas as pd
+from duckdb import DuckDBPyConnection as Connection
+
+from airwatch.advisories.changes import Advisory
+from airwatch.alerts import bulletin
+from airwatch.alerts.bulletin import AreaNews
+from airwatch.alerts.chart import chart_data
+from airwatch.alerts.message import Message, News, Setting
+from airwatch.alerts.outlook import Days, rated, typical_days, worst_days
+from airwatch.alerts.subscribers import Subscriber, is_urgent, quiet_until, subscribers
+from airwatch.alerts.wording import templates, word
+from airwatch.events import REVISABLE
+from airwatch.steps.run import Run
+from airwatch.store import advisories, drafts, events, forecasts, outbox, runs
+
+EXPIRED = "Some alerts expired undelivered. `airwatch alerts` lists them."
+
+
+def compose(
+    run: Run, setting: Setting, news: News, subscriber: Subscriber, days: Days | None = None
+) -> Message:
+    """A workspace's broken template must not cost the alert, so ours stands in for it."""
+    context = {"days": days or []}
+    with run.guard(f"Template {news.template}.txt"):
+        own = templates(run.workspace.root / "templates", subscriber.language)
+        return word(news, setting, own, context)
+    return word(news, setting, templates(), context)
+
+
+class Composer:
+    """Writes a run's messages. Make it before the database is opened."""
+
+    def __init__(self, run: Run) -> None:
+        self.run, self.setting = run, run.setting
+        self.subscribers = subscribers(run.config, run.stations)
+        self.conditions = run.conditions
+        self._issue = pd.DataFrame()
+        self._rated: dict[int, Days] = {}
+        self._days: dict[int, dict[str, Days]] = {}
+
+    def begin(self, con: Connection) -> None:
+        """Give up stale messages, so that what holds is said afresh, and load the forecast."""
+        moment = self.run.moment
+        if not moment.rehearsal and outbox.expire(con, moment.as_of):
+            self.run.complain(EXPIRED)
+            runs.keep_until_told(con, EXPIRED)
+        self._issue = forecasts.latest(con, moment)
+
+    def tell_of_advisories(self, con: Connection) -> None:
+        """Give each subscriber one message, on the areas whose advisory it has not heard."""
+        self.begin(con)
+        moment = self.run.moment
+        latest, episodes = advisories.latest(con, moment), None
+        for subscriber in self.subscribers:
+            if "episode" not in subscriber.rules:
+                continue
+            own = [latest[area] for area in self.areas_of(subscriber) if area in latest]
+            told = advisories.told(con, subscriber.name, moment)
+            untold = bulletin.untold(self.conditions, own, told, subscriber.level)
+            saying = {advisory.area: (level, advisory.id) for advisory, _, level in untold}
+            stands, deadline = drafts.make_way(con, subscriber.name, saying, moment)
+            if stands or not untold:
+                continue
+            if episodes is None:
+                episodes = events.load(con, moment, moment.as_of - REVISABLE, ["episode"])
+            changed = [
+                self.area_news(each.area, each, change, level, subscriber)
+                for each, change, level in untold
+            ]
+            unchanged = [
+                self.area_news(each.area, each, "", each.level, subscriber)
+                for each in own
+                if each.level and each.area not in saying
+            ]
+            news = bulletin.bulletin(changed, unchanged, episodes, told)
+            by_hand = all(advisory.made_by for advisory, _, _ in untold)
+            self.post(con, news, subscriber, deadline, approved=by_hand)
+
+    def post(
+        self,
+        con: Connection,
+        news: News,
+        subscriber: Subscriber,
+        deadline: datetime | None = None,
+        approved: bool = False,
+    ) -> None:
+        """Store a message. A draft that takes another's place keeps that one's `deadline`."""
+        run, moment, destination = self.run, self.run.moment, subscriber.destination
+        stations = set(self._stations_of(news, subscriber))
+        ahead = self._rated_for(subscriber)
+        days = typical_days([row for row in ahead if not stations or row["station"] in stations])
+        message = compose(run, self.setting, news, subscriber, days)
+        if destination and not moment.rehearsal and news.change != "retract":
+            message = replace(message, chart=self._chart(news, subscriber))
+        wait, is_draft = None, subscriber.needs_approval(news.rule) and not approved
+        if not is_urgent(news.change, news.level, run.index):
+            wait = quiet_until(destination, moment.as_of, self.setting.timezone)
+        if is_draft:
+            assert destination and destination.approval_minutes
+            wait = deadline or moment.as_of + timedelta(minutes=destination.approval_minutes)
+        number = outbox.add(con, message, subscriber.name, moment, wait, is_draft)
+        run.say("Alerts", f"{news.rule}, {news.change}: {message.subject}")
+        if is_draft and wait and wait > moment.as_of and not moment.rehearsal:
+            facts = {"draft": message, "number": number, "to": subscriber.name, "deadline": wait}
+            request = News("approval", news.change, "approval", level=news.level, facts=facts)
+            for approver in self.subscribers:
+                if approver.approves:
+                    self.post(con, request, approver)
+
+    def areas_of(self, subscriber: Subscriber) -> list[str]:
+        if subscriber.stations is None:
+            return self.conditions.areas
+        area_of = self.conditions.area_of
+        return sorted({area_of[name] for name in subscriber.stations if name in area_of})
+
+    def area_news(
+        self, area: str, advisory: Advisory | None, change: str, level: int, subscriber: Subscriber
+    ) -> AreaNews:
+        days = self._days_by_area(subscriber).get(area, [])
+        return bulletin.area_news(self.conditions, area, advisory, change, level, days)
+
+    def area_days(self, subscriber: Subscriber) -> dict[str, Days]:
+        """Return the forecast of each of a subscriber's areas."""
+        days = self._days_by_area(subscriber)
+        return {area: days[area] for area in self.areas_of(subscriber) if area in days}
+
+    def forecasts_for(self, subscriber: Subscriber) -> pd.DataFrame:
+        if subscriber.stations is None:
+            return self._issue
+        return self._issue[self._issue["station"].isin(subscriber.stations)]
+
+    def _rated_for(self, subscriber: Subscriber) -> Days:
+        if (level := subscriber.level or self.setting.level) not in self._rated:
+            self._rated[level] = rated(self._issue, self.run.index, level)
+        return self._rated[level]
+
+    def _days_by_area(self, subscriber: Subscriber) -> dict[str, Days]:
+        if (level := subscriber.level) not in self._days:
+            self._days[level] = worst_days(self._rated_for(subscriber), self.conditions.area_of)
+        return self._days[level]
+
+    def _stations_of(self, news: News, subscriber: Subscriber) -> Collection[str]:
+        """Return the stations whose forecast a message is about. With none, it is all."""
+        areas = news.facts.get("areas") if news.rule != "digest" else None
+        if areas:
+            return self.conditions.stations_in(areas[0].name)
+        return subscriber.stations or ()
+
+    def _chart(self, news: News, subscriber: Subscriber) -> dict[str, object] | None:
+        """Draw the station that the message is first about."""
+        history = self.run.recent if news.template == "instrument" else self.conditions.readings
+        worst = news.facts.get("worst") or news.facts.get("over", [{}])[0]
+        first = next(iter(news.facts.get("areas", ())), None)
+        stations: tuple[str, ...]
+        if worst:
+            parameter, stations = worst["parameter"], (worst["station"],)
+        elif first and first.reading:
+            parameter, stations = first.reading.parameter, (first.air.station,)
+        elif news.events and news.rule != "digest":
+            parameter, stations = news.events[0].parameter, news.events[0].stations
+        else:
+            return None
+        name = self.setting.name(stations[0]) if len(stations) == 1 else ""
+        return chart_data(history, self._issue, parameter or "", stations, name)

@@ -1,0 +1,64 @@
+-- Reporting areas and their advisories.
+
+-- An area that airwatch made up has its centre here, which keeps it in place as stations change.
+CREATE TABLE store.areas (
+    station VARCHAR NOT NULL,
+    area VARCHAR NOT NULL,
+    latitude DOUBLE,
+    longitude DOUBLE
+);
+
+-- Rows are only ever added. An area's last is what its public is told.
+CREATE SEQUENCE store.advisory_ids;
+CREATE TABLE store.advisories (
+    id INTEGER NOT NULL DEFAULT nextval('store.advisory_ids'),
+    area VARCHAR NOT NULL,
+    issued TIMESTAMPTZ NOT NULL,
+    change VARCHAR NOT NULL,
+    level SMALLINT NOT NULL,
+    parameter VARCHAR,
+    station VARCHAR,
+    value DOUBLE,
+    measured TIMESTAMPTZ,
+    at_least BOOLEAN NOT NULL DEFAULT false,
+    stations VARCHAR[] NOT NULL,
+    opened TIMESTAMPTZ,
+    reason VARCHAR,
+    made_by VARCHAR,
+    note VARCHAR,
+    until TIMESTAMPTZ,
+    overruled SMALLINT NOT NULL DEFAULT 0,
+    rehearsal BOOLEAN NOT NULL
+);
+
+-- The level that a message of the outbox gave for an area: an advisory's, or a forecast's.
+CREATE TABLE store.area_alerts (
+    alert INTEGER NOT NULL,
+    area VARCHAR NOT NULL,
+    level SMALLINT NOT NULL,
+    advisory INTEGER
+);
+
+ALTER TABLE store.events ADD COLUMN area VARCHAR;
+ALTER TABLE store.outbox ADD COLUMN decided_by VARCHAR;  -- who approved or withheld a draft
+-- A certainly broken instrument gives way to the station's next.
+ALTER TABLE store.flags ADD COLUMN broken BOOLEAN DEFAULT false;
+
+-- An episode that was announced for the whole network becomes an advisory, which the next run
+-- hands on to the areas of its stations. So nobody hears it twice, and everyone gets the all-clear.
+CREATE TEMP TABLE announced AS
+SELECT e.*, t.destination, t.level AS told FROM store.events e JOIN store.told t ON t.event = e.id
+WHERE kind = 'episode' AND NOT rehearsal AND NOT settled;
+
+INSERT INTO store.advisories (area, issued, change, level, parameter, stations, rehearsal)
+SELECT 'The whole network', min(detected), 'open', max(told), arg_max(parameter, told),
+    list_sort(list_distinct(flatten(list(stations)))), false
+FROM announced HAVING count(*) > 0;
+
+INSERT INTO store.area_alerts
+SELECT max(o.id), 'The whole network', max(told), (SELECT id FROM store.advisories)
+FROM store.outbox o JOIN announced a ON coalesce(o.destination, '') = a.destination
+WHERE o.rule = 'episode' AND NOT o.rehearsal AND list_contains(o.events, a.id)
+GROUP BY a.destination;
+
+DELETE FROM store.told WHERE event IN (SELECT id FROM store.events WHERE kind = 'episode');
