@@ -16,6 +16,7 @@ from prefect.types.entrypoint import EntrypointType
 
 from airwatch.cli.local_server import local_server
 from airwatch.cli.runs import load_flow
+from airwatch.cli.slots import free_slots
 from airwatch.errors import AirwatchError
 from airwatch.workspace import Workspace
 
@@ -59,14 +60,20 @@ def prefect_errors(before_exit: Callable[[], None] = lambda: None) -> Iterator[N
 def serve_schedules(workspace: Workspace, port: int) -> None:
     deployments = _deployments(workspace)
     configured = configured_server()
-    with nullcontext(configured) if configured else local_server(workspace, port) as url:
-        zone = workspace.config.timezone
+    with (
+        nullcontext(configured) if configured else local_server(workspace, port) as url,
+        temporary_settings({PREFECT_API_URL: url}),
+        prefect_errors(),
+    ):
+        for deployment in deployments:
+            deployment.apply()  # a new one has no slot to set up until then
+        free_slots()
         for name, cron in workspace.config.schedule:
-            print(f"{name}: {cron} ({zone})", flush=True)
+            print(f"{name}: {cron} ({workspace.config.timezone})", flush=True)
         if not configured:
-            print(f"Prefect's pages are at http://127.0.0.1:{port}. Stop with Ctrl-C.", flush=True)
-        with temporary_settings({PREFECT_API_URL: url}), prefect_errors():
-            prefect.serve(*deployments, print_starting_message=False)
+            pages = f"http://127.0.0.1:{port}"
+            print(f"Prefect's pages are at {pages}. Stop with Ctrl-C.", flush=True)
+        prefect.serve(*deployments, print_starting_message=False)
 
 
 def _deployments(workspace: Workspace) -> list[RunnerDeployment]:
@@ -85,7 +92,7 @@ def _deployments(workspace: Workspace) -> list[RunnerDeployment]:
                 name=workspace.root.name,
                 schedule=schedule,
                 parameters={"workspace": str(workspace.root)},
-                concurrency_limit=one,
+                concurrency_limit=one if cron else None,
                 entrypoint_type=EntrypointType.MODULE_PATH,
             )
         )

@@ -3,11 +3,11 @@ import httpx
 from tests.servers import wait_for
 
 
-def api(method, url):
+def api(method, url, **body):
     """Prefect answers 503 while its SQLite file is locked, and its own client asks again."""
 
     def answered():
-        response = httpx.request(method, url, json={}, timeout=60)
+        response = httpx.request(method, url, json=body, timeout=60)
         return response.status_code != 503 and response
 
     return wait_for(answered).raise_for_status().json()

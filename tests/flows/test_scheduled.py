@@ -1,11 +1,14 @@
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
+import httpx
 import pytest
 
 from airwatch.clock import HOUR, floor_hour
@@ -33,6 +36,26 @@ def deployments(url):
     return api("POST", f"{url}/deployments/filter")
 
 
+def deploy(env, folder):
+    shutil.copy(ROOT / "prefect.yaml", folder)
+    for command in ("work-pool create airwatch --type process --overwrite", "deploy --all"):
+        prefect = [sys.executable, "-m", "prefect", "--no-prompt", *command.split()]
+        subprocess.run(prefect, env=env, cwd=folder, check=True)
+    return {each["name"]: each for each in deployments(env["PREFECT_API_URL"])}
+
+
+def offer_run(url, deployment):
+    """Ask to start a run, as a worker does, and return the state that the server gives it."""
+    run = api("POST", f"{url}/deployments/{deployment['id']}/create_flow_run")
+    api("POST", f"{url}/flow_runs/{run['id']}/set_state", state={"type": "PENDING"})
+    return api("GET", f"{url}/flow_runs/{run['id']}")["state_type"]
+
+
+def family(pid):
+    children = " ".join(f.read_text() for f in Path(f"/proc/{pid}/task").glob("*/children"))
+    return [pid, *(each for child in children.split() for each in family(int(child)))]
+
+
 def test_a_worker_runs_the_deployed_flow_and_alerts_once(
     prefect_server, workspace, mailbox, slack, tmp_path
 ):
@@ -42,11 +65,7 @@ def test_a_worker_runs_the_deployed_flow_and_alerts_once(
     configure(workspace, destination("chat", "${SLACK_URL}", slack_host=slack.url))
     put_smog_in_the_inbox(workspace)
 
-    shutil.copy(ROOT / "prefect.yaml", tmp_path)
-    for command in ("work-pool create airwatch --type process", "deploy --all"):
-        prefect = [sys.executable, "-m", "prefect", "--no-prompt", *command.split()]
-        subprocess.run(prefect, env=prefect_server, cwd=tmp_path, check=True)
-    deployed = {each["name"]: each for each in deployments(url)}
+    deployed = deploy(prefect_server, tmp_path)
     crons = {name: [s["schedule"]["cron"] for s in d["schedules"]] for name, d in deployed.items()}
     assert crons == {"backfill": [], **{name: [cron] for name, cron in Schedule()}}
 
@@ -70,7 +89,33 @@ def test_a_worker_runs_the_deployed_flow_and_alerts_once(
     assert "SECRETTOKEN" not in kept + (tmp_path / "worker.log").read_text()
 
 
-def test_serve_keeps_a_server_running_and_schedules_in_local_time(tmp_path):
+def test_a_deployed_schedule_outlives_a_slot_that_is_never_given_back(prefect_server, tmp_path):
+    url = prefect_server["PREFECT_API_URL"]
+    for each in deployments(url):
+        httpx.delete(f"{url}/deployments/{each['id']}")
+    for name in ("hourly", "backfill"):  # as a power cut left those of release 0.1.0
+        old = api(
+            "POST",
+            f"{url}/deployments/",
+            name=name,
+            flow_id=api("POST", f"{url}/flows/", name=name)["id"],
+            entrypoint=f"flows.{name}:{name}",
+            concurrency_limit=1,
+            concurrency_options={"collision_strategy": "CANCEL_NEW"},
+        )
+        assert [offer_run(url, old) for _ in range(2)] == ["PENDING", "CANCELLED"]
+
+    deployed = deploy(prefect_server, tmp_path)
+    assert offer_run(url, deployed.pop("backfill")) == "PENDING"
+    for _ in range(2):
+        for each in deployed.values():  # of the missed runs one starts, and it never ends
+            assert [offer_run(url, each) for _ in range(3)] == ["PENDING", *["CANCELLED"] * 2]
+        records = Path(prefect_server["PREFECT_HOME"]) / "prefect.db"
+        with closing(sqlite3.connect(records, timeout=60)) as con, con:
+            con.execute("UPDATE concurrency_limit_v2 SET updated = datetime('now', '-301 seconds')")
+
+
+def test_serve_outlives_a_power_cut_and_its_server_and_schedules_in_local_time(tmp_path):
     workspace, _ = create(tmp_path / "city", "Asia/Tokyo")
     put_smog_in_the_inbox(workspace)
     port = free_port()
@@ -82,13 +127,21 @@ def test_serve_keeps_a_server_running_and_schedules_in_local_time(tmp_path):
     serve = ["airwatch", "-w", workspace.root, "serve", "--port", port]
     log = tmp_path / "serve.log"
     with background(*serve, log=log, env=env, cwd=tmp_path) as process:
-        wait_for(lambda: answers(url) and len(deployments(url)) == 4)
+        wait_for(lambda: answers(url) and [d["status"] for d in deployments(url)] == ["READY"] * 4)
         served = {each["entrypoint"].rpartition(".")[2]: each for each in deployments(url)}
         assert served["daily"]["schedules"][0]["schedule"]["timezone"] == "Asia/Tokyo"
 
         server = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()[0]
         os.kill(int(server), signal.SIGKILL)
         wait_for(lambda: "Starting it again" in log.read_text() and answers(url))
+
+        run = api("POST", f"{url}/deployments/{served['hourly']['id']}/create_flow_run")
+        wait_for(lambda: api("GET", f"{url}/flow_runs/{run['id']}")["state_type"] == "RUNNING")
+        for pid in family(process.pid):
+            os.kill(pid, signal.SIGKILL)
+
+    with background(*serve, log=log, env=env, cwd=tmp_path) as process:
+        wait_for(lambda: "Prefect's pages" in log.read_text())
         assert run_deployment(url, served["hourly"])["state_name"] == "Completed"
     assert sql(workspace, "SELECT rule FROM alerts") == [("episode",)]
     assert not answers(url)
