@@ -1,5 +1,6 @@
 """Real SMTP and Prefect servers and a stand-in for Slack, all on loopback."""
 
+import asyncio
 import email
 import email.policy
 import json
@@ -11,6 +12,7 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl
 
 import httpx
 from aiosmtpd.controller import Controller
@@ -36,28 +38,33 @@ class Mailbox:
         self.messages = []
         self.refused = set()
         self.on_recipient = lambda address: None
+        self.on_message = lambda message: None  # or a reply that rejects it
+        self.delays = {}  # seconds before the answer to an address, or to DATA
 
     def url(self, to="duty@example.org"):
         return f"mailto://127.0.0.1:{self.port}?from=airwatch@example.org&to={to}"
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         self.on_recipient(address)
+        await asyncio.sleep(self.delays.get(address, 0))
         if address in self.refused:
             return "550 no such user"
         envelope.rcpt_tos.append(address)
         return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
-        self.messages.append(
-            email.message_from_bytes(envelope.content, policy=email.policy.default)
-        )
+        message = email.message_from_bytes(envelope.content, policy=email.policy.default)
+        if rejection := self.on_message(message):
+            return rejection
+        self.messages.append(message)
+        await asyncio.sleep(self.delays.get("DATA", 0))
         return "250 OK"
 
 
 @contextmanager
-def smtp_server():
+def smtp_server(**options):
     mailbox = Mailbox()
-    controller = Controller(mailbox, hostname="127.0.0.1", port=mailbox.port)
+    controller = Controller(mailbox, hostname="127.0.0.1", port=mailbox.port, **options)
     controller.start()
     try:
         yield mailbox
@@ -78,14 +85,19 @@ def http_server(handler):
 
 
 class SlackWebhook(BaseHTTPRequestHandler):
+    """It also stands in for the other services that take JSON or a form."""
+
     def do_POST(self):
-        payload = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if self.server.status == 200:
+        text = self.rfile.read(int(self.headers["Content-Length"])).decode()
+        payload = json.loads(text) if text.startswith("{") else dict(parse_qsl(text))
+        status = self.server.on_post(payload) or self.server.status
+        if status == 200:
             self.server.posts.append(payload)
-        self.send_response(self.server.status)
+        time.sleep(self.server.delay)
+        self.send_response(status)
         self.send_header("Content-Length", "2")
         self.end_headers()
-        self.wfile.write(b"ok" if self.server.status == 200 else b"no")
+        self.wfile.write(b"ok" if status == 200 else b"no")
 
     def log_message(self, *arguments):
         pass
@@ -94,7 +106,8 @@ class SlackWebhook(BaseHTTPRequestHandler):
 @contextmanager
 def slack_server():
     with http_server(SlackWebhook) as server:
-        server.posts, server.status = [], 200
+        server.posts, server.status, server.delay = [], 200, 0
+        server.on_post = lambda payload: None  # or the status of this one
         yield server
 
 

@@ -1,17 +1,19 @@
-"""Sending through Apprise. A destination's URL is a secret, so no error here repeats it."""
+"""A destination as Apprise's services. Its URL is a secret, so no error here repeats it."""
 
 import logging
 import re
 import smtplib
 import socket
-import ssl
 from collections.abc import Mapping
-from typing import Any, cast
+from copy import deepcopy
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from apprise import Apprise, NotifyFormat
-from apprise.attachment.memory import AttachMemory
+from apprise import Apprise, AppriseAsset, OverflowMode
+from apprise.plugins import url_to_dict
 
+from airwatch.alerts import mail
+from airwatch.alerts.recipient import Recipient
 from airwatch.config import Destination, reveal
 from airwatch.errors import AirwatchError
 
@@ -19,49 +21,37 @@ from airwatch.errors import AirwatchError
 for _name in ("apprise", "urllib3"):
     logging.getLogger(_name).setLevel(logging.CRITICAL + 1)
 
+PROBE_SECONDS = 30
+CONNECT_SECONDS = 10
+ANSWER_SECONDS = 60  # after Apprise's 4, a slow server would get the message again on every run
+SLACK_BYTES = 4000  # Apprise allows 35,000, but Slack cuts an attachment off at 8,000
 
-PROBE_SECONDS = 10
-
-Page = tuple[str, bytes | None]  # escaped HTML, and its chart as a PNG
+Settings = dict[str, Any]  # a URL as Apprise has parsed it
 
 
 class Channel:
-    """One destination. Each email address is a recipient; any other service is a single one."""
+    """One destination, and the recipients that its URL names."""
 
     def __init__(self, destination: Destination, secrets: Mapping[str, str]) -> None:
-        url = reveal(destination.url, secrets)
-        self._service = cast(Any, Apprise.instantiate(url))
+        self._destination = destination
+        given = _parse(reveal(destination.url, secrets))
+        self._service: Any = self._instantiate(given) if given else None
         if self._service is None:
             raise AirwatchError("Its url is not one that Apprise knows. Check it for a typo.")
-        if destination.slack_host:
-            self._service.webhook_url = f"{destination.slack_host.rstrip('/')}/services"
-            self._service.api_url = f"{destination.slack_host.rstrip('/')}/api/{{}}"
-        if self._service.secure_protocol == "slack":  # or each alert is signed with Apprise's logo
-            self._service.include_footer = self._service.include_image = False
-            _show_in_previews(self._service)
         self.is_email = self._service.secure_protocol == "mailtos"
-        self._mailboxes = self._take_mailboxes(url) if self.is_email else {}
-        self.recipients = list(self._mailboxes) or [destination.name]
-
-    def send(self, recipient: str, subject: str, body: str, page: Page | None = None) -> bool:
-        """Send the text, or by email a page, from which Apprise makes the text part too."""
-        if self._mailboxes:
-            self._service.targets = [self._mailboxes[recipient]]
-        notify = Apprise(self._service).notify
-        if page is None:
-            # As anything but text, a station's name could become markup or a Slack mention.
-            return bool(notify(body, subject, body_format=NotifyFormat.TEXT))
-        html, chart = page
-        self._service.inline = True
-        picture = AttachMemory(chart, name="chart.png", mimetype="image/png") if chart else None
-        return bool(notify(html, subject, body_format=NotifyFormat.HTML, attach=picture))
+        self._services = self._by_address(given) if self.is_email else self._by_target(given)
+        self.recipients = [
+            Recipient(destination.name, target, service, pace=self._service)
+            for target, service in self._services.items()
+        ]
 
     def probe(self) -> str:
         """Reach the server without sending anything, and say what that showed."""
-        service = self._service
+        service = next(iter(self._services.values()))
         try:
-            if self._mailboxes:
-                return self._log_in()
+            if self.is_email:
+                with service.connect(PROBE_SECONDS, PROBE_SECONDS):
+                    return "the mail server accepts a connection"
             if service.secure_protocol != "slack":
                 return f"a valid {service.service_name} URL; not contacted"
             address = urlsplit(service.webhook_url)
@@ -74,33 +64,67 @@ class Channel:
             raise AirwatchError(f"Its server could not be reached: {cause}.") from None
         return "Slack's server answers"
 
-    def _take_mailboxes(self, url: str) -> dict[str, tuple[object, str]]:
-        """Make everyone a recipient in their own right, so that a retry repeats nothing."""
-        service, given = self._service, self._service.parse_url(url)
+    def _instantiate(self, given: Settings) -> Any:
+        # Apprise would give up on a service after a minute, and leave it sending.
+        service: Any = Apprise.instantiate(deepcopy(given), AppriseAsset(service_timeout=0))
+        if service is None:
+            return None
+        if "cto" not in given:
+            service.socket_connect_timeout = max(service.socket_connect_timeout, CONNECT_SECONDS)
+        if "rto" not in given:
+            service.socket_read_timeout = ANSWER_SECONDS
+        if "overflow" not in given:
+            service.overflow_mode = OverflowMode.SPLIT
+        if host := self._destination.slack_host:
+            service.webhook_url = f"{host.rstrip('/')}/services"
+            service.api_url = f"{host.rstrip('/')}/api/{{}}"
+        if service.secure_protocol == "slack":
+            service.include_footer = service.include_image = False  # Apprise's name and logo
+            service.max_slack_body_len, service.maxlen_in_bytes = SLACK_BYTES, True
+            _show_in_previews(service)
+        return service
+
+    def _by_target(self, given: Settings) -> dict[str, Any]:
+        """Give each target a service of its own, so that a retry repeats nothing."""
+        # Only those that Apprise kept: alone, a mistyped one could mean "every device".
+        targets = _targets(self._service)
+        alone = {each: self._instantiate(given | {"targets": [each]}) for each in targets}
+        if alone and all(_reaches_only(service, target) for target, service in alone.items()):
+            return alone
+        return {"": self._service}
+
+    def _by_address(self, given: Settings) -> dict[str, Any]:
+        """Make everyone a recipient in their own right, those in copy too."""
         # Apprise drops a mistyped address in silence.
         typed = unquote(str([given.get(key) for key in ("targets", "cc", "bcc")]))
         words = re.findall(r"[\w.+@-]+", typed)
-        if "<" not in typed and any("." in word and "@" not in word for word in words):
+        mistyped = "<" not in typed and any("." in word and "@" not in word for word in words)
+        whole = self._service
+        if mistyped or not whole.targets:
             raise AirwatchError("One of its recipients is not an email address. Correct its url.")
-        boxes = [*service.targets, *((False, address) for address in service.cc | service.bcc)]
-        service.cc, service.bcc = set(), set()
-        return {box[1]: box for box in boxes}
+        # To Apprise, cto bounds every answer of a mail server.
+        seconds = given.get("cto") or given.get("rto") or mail.ANSWER_SECONDS
+        settings = {"cto": seconds, "rto": seconds, **given, "overflow": OverflowMode.UPSTREAM}
+        services = {}
+        for box in [*whole.targets, *((False, each) for each in sorted(whole.cc | whole.bcc))]:
+            service = mail.Mail(**settings, asset=whole.asset)  # type: ignore[no-untyped-call]
+            service.targets = [box]
+            services[box[1]] = service
+        return services
 
-    def _log_in(self) -> str:
-        service = self._service
-        address = {"host": service.smtp_host, "port": service.port, "timeout": PROBE_SECONDS}
-        verify = service.verify_certificate
-        context = ssl.create_default_context() if verify else ssl._create_unverified_context()
-        wrapped = service.secure_mode == "ssl"
-        server = (
-            smtplib.SMTP_SSL(**address, context=context) if wrapped else smtplib.SMTP(**address)
-        )
-        with server:
-            if service.secure_mode == "starttls":
-                server.starttls(context=context)
-            if service.user and service.password:
-                server.login(service.user, service.password)
-        return "the mail server accepts a connection"
+
+def _parse(url: str) -> Settings:
+    return url_to_dict(url) or {}  # type: ignore[no-untyped-call]
+
+
+def _targets(service: Any) -> list[str]:
+    targets = _parse(service.url()).get("targets")
+    return [str(each) for each in targets] if isinstance(targets, list) else []
+
+
+def _reaches_only(service: Any, target: str) -> bool:
+    """A service's length is its number of recipients, times its attempts at each."""
+    return bool(service) and _targets(service) == [target] and len(service) == service.retry + 1
 
 
 def _show_in_previews(slack: Any) -> None:

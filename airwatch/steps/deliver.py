@@ -1,36 +1,39 @@
 """Emptying the outbox."""
 
-import json
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 from filelock import FileLock
 
-from airwatch.alerts.chart import draw
-from airwatch.alerts.message import News, Setting
+from airwatch.alerts.message import Message, News, Setting
 from airwatch.alerts.rules import run_news
-from airwatch.alerts.subscribers import check_places, is_urgent, quiet_until, subscribers
-from airwatch.alerts.wording import templates
+from airwatch.alerts.subscribers import Subscriber, check_places, quiet_until, subscribers
 from airwatch.config import Destination, reveal
 from airwatch.errors import AirwatchError, StoreError
 from airwatch.report.pages import file_name
 from airwatch.sources.services.http import Client
 from airwatch.steps.announce import Desk, compose
-from airwatch.steps.run import Run, log
+from airwatch.steps.dispatch import Dispatch, email_page, shortfall
+from airwatch.steps.run import Run
+from airwatch.steps.stagger import staggered
 from airwatch.store import outbox
+from airwatch.store import stations as places
 from airwatch.store.outbox import Letter
 
 if TYPE_CHECKING:
-    from airwatch.alerts.channel import Channel, Page
-
-PLAIN = "#6b7280"
+    from airwatch.alerts.channel import Channel
+    from airwatch.alerts.recipient import Page
 
 
 def deliver(run: Run) -> None:
-    """Send what is due. What fails stays pending for the next run, until it expires."""
+    """Send what is due. What fails stays pending for the next run, until it expires.
+
+    A run may call this again, which sends only what is new.
+    """
     if run.dry or run.moment.rehearsal:
         run.say("Delivery", f"Nothing is sent from a {'dry run' if run.dry else 'rehearsal'}")
         return
@@ -41,17 +44,9 @@ def deliver(run: Run) -> None:
     with FileLock(f"{run.database.path}.outbox.lock"):
         with run.database.write() as con:
             letters = outbox.due(con, run.moment.as_of)
-        for destination in run.config.destinations:
-            if destination.name in run.unreachable:
-                continue
-            try:
-                _send(run, destination, [x for x in letters if x.destination == destination.name])
-                check_places(destination, run.recent.stations)
-            except StoreError:
-                raise
-            except AirwatchError as error:
-                run.unreachable[destination.name] = f"Destination {destination.name}: {error}"
-                run.complain(run.unreachable[destination.name])
+            # Not from `run.recent`, which must not be loaded before the pull.
+            stations = places.load(con).set_index("station")
+        staggered(partial(_deliver_to, run, letters, stations), run.config.destinations)
 
 
 def send_trials(run: Run, only: str | None = None) -> Iterator[tuple[str, str | None]]:
@@ -65,14 +60,11 @@ def send_trials(run: Run, only: str | None = None) -> Iterator[tuple[str, str | 
         assert subscriber.destination
         name = subscriber.destination.name
         message = compose(run, desk.setting, News("trial", "open", "trial"), subscriber)
-        letter = Letter(0, name, "open", message.subject, message.body, 1, None, [])
+        letter = Letter(0, name, "open", message.subject, message.body, 1, None, [], False, [])
         try:
             channel = _channel(run, subscriber.destination)
-            page = _page(run, subscriber.destination, channel, letter)
-            sent = [
-                channel.send(to, letter.subject, letter.body, page) for to in channel.recipients
-            ]
-            yield name, _shortfall(sent.count(False), channel)
+            page = email_page(run, subscriber.destination, channel, letter)
+            yield name, shortfall(_send_to_all(channel, message, page).count(False), channel)
         except AirwatchError as error:
             yield name, str(error)
 
@@ -85,19 +77,20 @@ def raise_alarm(run: Run, problem: str) -> None:
     config, as_of = run.config, run.moment.as_of
     setting = Setting(config.name, as_of, config.timezone, run.index, run.alert_level)
     news = run_news(run.flow, "failed", [problem])
-    for subscriber in subscribers(config, pd.DataFrame({"area": []})):
+
+    def tell(subscriber: Subscriber) -> None:
         destination = subscriber.destination
         if destination is None or news.rule not in subscriber.rules:
-            continue
+            return
         told = _alarm_file(run, destination)
         if told.exists() or quiet_until(destination, as_of, config.timezone):
-            continue
+            return
         message = compose(run, setting, news, subscriber)
         with suppress(AirwatchError, OSError):
-            channel = _channel(run, destination)
-            sent = [channel.send(to, message.subject, message.body) for to in channel.recipients]
-            if any(sent):
+            if any(_send_to_all(_channel(run, destination), message)):
                 told.touch()
+
+    staggered(tell, subscribers(config, pd.DataFrame({"area": []})))
 
 
 def reset_alarm(run: Run) -> None:
@@ -122,52 +115,17 @@ def _channel(run: Run, destination: Destination) -> "Channel":
     return Channel(destination, run.workspace.secrets())
 
 
-def _send(run: Run, destination: Destination, letters: list[Letter]) -> None:
-    channel = _channel(run, destination)
-    urgent = any(is_urgent(letter.change, letter.level, run.index) for letter in letters)
-    if quiet_until(destination, run.moment.as_of, run.config.timezone) and not urgent:
-        return  # a retry must not wake anyone either
-    failed: set[str] = set()  # nothing later goes to them, so an all-clear cannot overtake
-    for letter in letters:
-        log.info("Sending to %s", letter.destination)
-        # This comes first, or with a full disk every run would send it and fail to record that.
-        with run.database.write() as con:
-            outbox.record_attempt(con, letter)
-        waiting = [to for to in channel.recipients if to not in letter.reached]
-        page = _page(run, destination, channel, letter) if set(waiting) - failed else None
-        for recipient in waiting:
-            if recipient not in failed and channel.send(
-                recipient, letter.subject, letter.body, page
-            ):
-                with run.database.write() as con:
-                    outbox.record_reached(con, letter, recipient)
-            else:
-                failed.add(recipient)
-        error = _shortfall(len(failed.intersection(waiting)), channel)
-        with run.database.write() as con:
-            outbox.record_outcome(con, letter, error)
-        if not error:
-            run.say("Delivery", f"Sent to {letter.destination}: {letter.subject}")
-    if failed:
-        raise AirwatchError("It refused a message or did not answer. The next run tries again.")
+def _deliver_to(run: Run, letters: list[Letter], stations: pd.DataFrame, to: Destination) -> None:
+    try:
+        Dispatch(run, to, _channel(run, to)).send([x for x in letters if x.destination == to.name])
+        if not stations.empty:  # as it is before a workspace's first pull
+            check_places(to, stations)
+    except StoreError:
+        raise
+    except AirwatchError as error:
+        run.unreachable[to.name] = f"Destination {to.name}: {error}"
+        run.complain(run.unreachable[to.name])
 
 
-def _shortfall(missed: int, channel: "Channel") -> str | None:
-    return f"{missed} of {len(channel.recipients)} recipients not reached" if missed else None
-
-
-def _page(run: Run, destination: Destination, channel: "Channel", letter: Letter) -> "Page | None":
-    """Return an email's HTML and chart. Should that fail, the text still goes."""
-    if channel.is_email:
-        with run.guard("Template email.html"):
-            template = templates(run.workspace.root / "templates", destination.language)
-            chart = draw(json.loads(letter.chart)) if letter.chart else None
-            # An all-clear must not come in the colour of the air that has gone.
-            warns = letter.change in ("open", "escalate")
-            known = warns and 1 < letter.level <= len(run.index.categories)
-            colour = run.index.category(letter.level).colour if known else PLAIN
-            html = template.get_template("email.html").render(
-                subject=letter.subject, body=letter.body, chart=bool(chart), colour=colour
-            )
-            return html, chart
-    return None
+def _send_to_all(channel: "Channel", message: Message, page: "Page | None" = None) -> list[bool]:
+    return staggered(lambda to: to.send(message.subject, message.body, page), channel.recipients)

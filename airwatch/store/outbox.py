@@ -17,7 +17,10 @@ EXPIRES_AFTER = 2 * DAY  # long enough for tomorrow's daily run to try again
 
 @dataclass(frozen=True)
 class Letter:
-    """A message on its way to one destination. `chart` is JSON."""
+    """A message on its way to one destination. `chart` is JSON.
+
+    It is `followed` if there are newer ones about the same thing; `overtaken` is whom they reached.
+    """
 
     id: int
     destination: str
@@ -27,6 +30,8 @@ class Letter:
     level: int
     chart: str | None
     reached: list[str]
+    followed: bool
+    overtaken: list[str]
 
 
 def add(
@@ -106,9 +111,25 @@ def due(con: Connection, now: datetime) -> list[Letter]:
                 AND later.id > o.id AND later.status = 'pending'))""",
         [now],
     )
-    query = """SELECT id, destination, change, subject, body, level, chart, reached
-        FROM store.outbox WHERE status = 'pending' AND coalesce(not_before, created) >= ?
-        ORDER BY id"""
+    # The CASE says when a newer message is about the same thing.
+    query = """WITH messages AS (
+            SELECT *, ARRAY(SELECT (e.kind, e.station, e.parameter) FROM store.events e
+                WHERE list_contains(o.events, e.id)) AS series
+            FROM store.outbox o WHERE NOT rehearsal
+                AND id >= (SELECT min(id) FROM store.outbox WHERE status = 'pending'))
+        SELECT o.id, o.destination, o.change, o.subject, o.body, o.level, o.chart, o.reached,
+            count(newer.id) > 0 AS followed, flatten(list(newer.reached)) AS overtaken
+        FROM messages o LEFT JOIN messages newer
+            ON newer.destination = o.destination AND newer.id > o.id
+            AND CASE
+                WHEN o.rule = 'run' THEN false  -- each names only the problems that are new
+                WHEN newer.rule = 'digest' THEN o.rule = 'digest'  -- it replaces no warning
+                WHEN newer.rule = 'episode' AND o.rule IN ('episode', 'forecast') THEN true
+                WHEN len(o.events) = 0 THEN newer.rule = o.rule
+                ELSE list_has_any(o.events, newer.events) OR list_has_any(o.series, newer.series)
+            END
+        WHERE o.status = 'pending' AND coalesce(o.not_before, o.created) >= ?
+        GROUP BY ALL ORDER BY o.id"""
     return [Letter(**row) for row in records(con, query, [now - EXPIRES_AFTER])]
 
 
@@ -128,6 +149,23 @@ def record_outcome(con: Connection, letter: Letter, error: str | None) -> None:
             status = if($1 IS NULL, 'sent', 'pending') WHERE id = $2""",
         [error, letter.id],
     )
+
+
+def record_superseded(con: Connection, letter: Letter, error: str | None) -> None:
+    """Close a message that all who lack it must no longer get, since they have a newer one.
+
+    If nobody heard it, those of its events that no newer message names are announced afresh.
+    """
+    query = "UPDATE store.outbox SET status = 'superseded', error = ?, chart = NULL WHERE id = ?"
+    con.execute(query, [error, letter.id])
+    if letter.change == "open" and not letter.reached:
+        con.execute(
+            """DELETE FROM store.told WHERE NOT settled AND destination = $2 AND event IN (
+                SELECT unnest(events) FROM store.outbox WHERE id = $1
+                EXCEPT SELECT unnest(events) FROM store.outbox
+                WHERE id > $1 AND destination = $2 AND rule <> 'digest')""",
+            [letter.id, letter.destination],
+        )
 
 
 def recent(con: Connection, since: datetime, moment: Moment) -> list[dict[str, object]]:
