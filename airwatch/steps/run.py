@@ -53,7 +53,7 @@ class Run:
         self.lines: dict[str, list[str]] = {}
         self.notes: list[str] = []  # why a model is missing or is a baseline
         self.problems: list[str] = []
-        self.unreachable: dict[str, str] = {}  # destination -> its problem
+        self.unreachable: dict[str, str] = {}  # a destination, recipient or message -> its problem
         self.reviewed: datetime | None = None
         self.changes = ""  # that had been made to the store when its readings were loaded
         self.archive = Archive(self.database, moment.as_of)  # a replay's days share one instead

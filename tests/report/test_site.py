@@ -13,6 +13,7 @@ from playwright.sync_api import sync_playwright
 from airwatch.clock import DAY, floor_hour
 from airwatch.new_workspace import create
 from airwatch.standards.standard import BUILT_IN
+from airwatch.steps.advise import issue_advisories
 from airwatch.steps.announce import announce
 from airwatch.steps.detect import detect_events
 from airwatch.steps.models import issue_forecasts, refresh_models
@@ -49,6 +50,7 @@ def page(browser):
 
 def morning(workspace, as_of):
     run = live_run(workspace, as_of)
+    issue_advisories(run)
     detect_events(run)
     issue_forecasts(run, refresh_models(run))
     announce(run)

@@ -12,6 +12,7 @@ from airwatch.alerts.outlook import outlook
 from airwatch.alerts.rules import forecast_rule
 from airwatch.alerts.wording import templates, word
 from airwatch.clock import DAY, HOUR
+from airwatch.steps.advise import issue_advisories
 from airwatch.steps.announce import announce
 from airwatch.steps.deliver import deliver
 from airwatch.steps.detect import detect_events
@@ -31,7 +32,7 @@ def store_days(workspace, means, stations="ABC", first=0, **columns):
 
 def run_on(workspace, day, rehearsal=False):
     run = live_run(workspace, START + day * DAY, rehearsal)
-    for step in (detect_events, announce, deliver):
+    for step in (issue_advisories, detect_events, announce, deliver):
         step(run)
     return run
 

@@ -20,6 +20,7 @@ from airwatch.config import Destination
 from airwatch.errors import AirwatchError
 from airwatch.events import Event, Review
 from airwatch.new_workspace import create
+from airwatch.steps.advise import issue_advisories
 from airwatch.steps.announce import announce
 from airwatch.steps.deliver import send_heartbeat
 from airwatch.steps.detect import Watch, detect_events
@@ -194,6 +195,7 @@ def test_messages_always_go_open_then_worse_then_clear(tmp_path_factory, means):
     with workspace.database.hold():
         for day in range(1, len(means) + 4):
             run = live_run(workspace, START + day * DAY)
+            issue_advisories(run)
             detect_events(run)
             announce(run)
     story = "".join(f"{change} " for change in changes(workspace))
