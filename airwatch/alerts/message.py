@@ -49,6 +49,7 @@ class Setting:
     simulated: bool = False
     newest: datetime | None = None  # the end of the newest reading
     names: Mapping[str, str] = field(default_factory=dict)  # of the stations that have one
+    between_deliveries: bool = False  # no value is current, but the feed is no later than usual
 
     @property
     def zone(self) -> ZoneInfo:

@@ -6,11 +6,24 @@ from typing import Any
 
 import pandas as pd
 
+from airwatch.advisories.changes import Advisory
+from airwatch.advisories.conditions import Air
+from airwatch.alerts.message import Setting
 from airwatch.parameters import STATISTICS, label
 from airwatch.standards import Index
 from airwatch.standards.edition import HOURS
 
-COLUMNS = ["parameter", "statistic", "day", "station", "forecast", "lower", "upper", "model"]
+COLUMNS = [
+    "parameter",
+    "statistic",
+    "day",
+    "station",
+    "forecast",
+    "lower",
+    "upper",
+    "model",
+    "issued",
+]
 SEVERITY = itemgetter("alarming", "level", "share", "forecast")
 
 Days = list[dict[str, Any]]  # forecasts, each with the COLUMNS and what `rated` adds
@@ -50,6 +63,17 @@ def worst_days(forecasts: Days, place_of: Mapping[str, str]) -> dict[str, Days]:
         if row["station"] in place_of:
             places.setdefault(place_of[row["station"]], []).append(row)
     return {place: _worst(rows) for place, rows in places.items()}
+
+
+def fit_to_show(days: Days, air: Air, advisory: Advisory | None, setting: Setting) -> Days:
+    """Return a place's forecast, less any comfort that its present air does not bear out."""
+    if not (air.rating or (setting.between_deliveries and not advisory)):
+        return [day for day in days if day["alarming"]]
+    if days and air.level >= setting.level and days[0]["level"] < air.level - 1:
+        made_before = advisory and days[0]["issued"] < advisory.issued
+        if made_before or days[0]["model"].startswith("baseline"):
+            return []
+    return days
 
 
 def describe(days: Days, index: Index) -> list[str]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from airwatch.advisories.changes import Advisory
 from airwatch.advisories.conditions import Air
-from airwatch.alerts.outlook import Days, rated, typical_days, worst_days
+from airwatch.alerts.outlook import Days, fit_to_show, rated, typical_days, worst_days
 from airwatch.clock import DAY
 from airwatch.errors import AirwatchError
 from airwatch.history import History
@@ -54,7 +54,7 @@ def stations_now(site: Snapshot) -> list[StationNow]:
             **places[name],
             air=air,
             advisory=site.advisories.get(air.area),
-            days=days.get(name, []),
+            days=fit_to_show(days.get(name, []), air, site.advisories.get(air.area), setting),
             hotspot=name in hot,
         )
         for air in conditions.stations_worst_first()
@@ -65,19 +65,26 @@ def stations_now(site: Snapshot) -> list[StationNow]:
 def today_page(site: Snapshot, stations: list[StationNow]) -> dict[str, Any]:
     index, conditions = site.setting.index, site.conditions
     areas, forecasts = conditions.worst_first(), rated(site.forecasts, index, site.setting.level)
+    days = worst_days(forecasts, conditions.area_of)
+    area_days = {
+        air.area: fit_to_show(
+            days.get(air.area, []), air, site.advisories.get(air.area), site.setting
+        )
+        for air in areas
+    }
     under_way = [event for event in site.events if event.notable and not event.ended]
     pollutants = [name for name in site.history.pollutants if name in index.pollutants]
     mapped = next((air.leading.parameter for air in areas if air.leading), None)
     return {
         "stations": stations,
         "areas": areas,
-        "area_days": worst_days(forecasts, conditions.area_of),
+        "area_days": area_days,
         "hotspots": [event for event in under_way if event.kind == "hotspot"],
         "troubles": [e for e in under_way if e.kind in ("fault", "silence", "drift")],
         "pollutants": pollutants,
         "mapped": mapped,
         "map": draw_map(stations, _surface(site, stations, mapped), site.tiles),
-        "outlook": typical_days(forecasts),
+        "outlook": typical_days(forecasts) if any(area_days.values()) else [],
         "yesterday": _yesterday(site),
         "charts": _charts(site.shown, site.forecasts),
     }

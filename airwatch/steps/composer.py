@@ -12,7 +12,7 @@ from airwatch.alerts import bulletin
 from airwatch.alerts.bulletin import AreaNews
 from airwatch.alerts.chart import chart_data
 from airwatch.alerts.message import Message, News, Setting
-from airwatch.alerts.outlook import Days, rated, typical_days, worst_days
+from airwatch.alerts.outlook import Days, fit_to_show, rated, typical_days, worst_days
 from airwatch.alerts.subscribers import Subscriber, is_urgent, quiet_until, subscribers
 from airwatch.alerts.wording import templates, word
 from airwatch.events import REVISABLE
@@ -123,7 +123,10 @@ class Composer:
         self, area: str, advisory: Advisory | None, change: str, level: int, subscriber: Subscriber
     ) -> AreaNews:
         days = self._days_by_area(subscriber).get(area, [])
-        return bulletin.area_news(self.conditions, area, advisory, change, level, days)
+        news = bulletin.area_news(self.conditions, area, advisory, change, level, days)
+        if advisory or not change:  # a forecast warning is about the forecast itself
+            news = replace(news, days=fit_to_show(days, news.air, advisory, self.setting))
+        return news
 
     def area_days(self, subscriber: Subscriber) -> dict[str, Days]:
         """Return the forecast of each of a subscriber's areas."""

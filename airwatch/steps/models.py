@@ -103,7 +103,7 @@ def issue_forecasts(run: Run, forecasters: list[Forecaster]) -> None:
     if not any(map(len, parts)):
         run.say("Forecast", "None: no station has recent readings")
         return
-    issue = pd.concat(parts, ignore_index=True)
+    issue = pd.concat(parts, ignore_index=True).assign(issued=run.moment.as_of)
     with run.database.write() as con:
         forecasts.save(con, issue, run.moment)
     stations, names = issue["station"].nunique(), ", ".join(map(label, issue["parameter"].unique()))

@@ -11,8 +11,9 @@ import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 
 from airwatch.advisories.conditions import Conditions
+from airwatch.advisories.levels import CURRENT_HOURS
 from airwatch.alerts.message import Setting
-from airwatch.clock import DAY, Moment, local_day, show_time
+from airwatch.clock import DAY, HOUR, Moment, local_day, show_time
 from airwatch.decisions import maintenance, overruled
 from airwatch.errors import AirwatchError, StoreError
 from airwatch.events import REVISABLE, Event
@@ -71,6 +72,12 @@ class Run:
             return history.newest(con, self.moment.as_of)
 
     @cached_property
+    def delays(self) -> dict[str, float]:
+        """How many hours old each pollutant's newest reading usually gets."""
+        with self.database.read() as con:
+            return history.usual_delays(con, self.moment.as_of)
+
+    @cached_property
     def areas(self) -> pd.DataFrame:
         recent = self.recent
         with self.database.read() as con:
@@ -88,6 +95,8 @@ class Run:
 
     @cached_property
     def setting(self) -> Setting:
+        age = (self.moment.as_of - (self.newest or self.moment.as_of)) / HOUR
+        usual = max(self.delays.values(), default=0)
         return Setting(
             self.config.name,
             self.moment.as_of,
@@ -97,6 +106,7 @@ class Run:
             simulated=bool(self.recent.stations["simulated"].any()),
             newest=self.newest,
             names=self.recent.stations["name"].dropna().to_dict(),
+            between_deliveries=CURRENT_HOURS < age <= usual + CURRENT_HOURS,
         )
 
     @property

@@ -17,7 +17,6 @@ from airwatch.quality.silence import find_silence, retire
 from airwatch.spatial.hotspots import find_hotspots
 from airwatch.steps.run import Run
 from airwatch.store import decisions, events, forecasts, runs
-from airwatch.store.history import usual_delays
 
 
 class Watch:
@@ -39,8 +38,7 @@ class Watch:
 
     def silence(self) -> None:
         history, alerts = self.run.recent, self.run.config.alerts
-        with self.run.database.read() as con:
-            delays = usual_delays(con, self.as_of)
+        delays = self.run.delays
         review = find_silence(history, self.newest, alerts.silence_hours, alerts.feed_hours, delays)
         planned = [event for event in review.found if self._is_planned(event)]
         self.reviews.append(_less(review, planned))
