@@ -36,14 +36,14 @@ class Score:
     outstayed: int  # hours for which one stood after a whole clean day
 
 
-def us_category(hourly: pd.DataFrame) -> pd.DataFrame:
+def us_category(hourly: pd.DataFrame, edges: list[float] = US_EDGES) -> pd.DataFrame:
     """Return the category of the NowCast (EPA-454/B-24-002), or NaN where there is none."""
     ages = np.stack([hourly.clip(lower=0).shift(age) for age in range(12)])
     with np.errstate(all="ignore"):
         weight = np.fmax(0.5, np.fmin.reduce(ages) / np.fmax.reduce(ages))
         weights = np.isfinite(ages) * weight ** np.arange(12)[:, None, None]
         nowcast = np.nansum(weights * ages, axis=0) / weights.sum(axis=0)
-    category = np.searchsorted(US_EDGES, np.floor(nowcast * 10 + 1e-6) / 10) + 1
+    category = np.searchsorted(edges, np.floor(nowcast * 10 + 1e-6) / 10) + 1
     return pd.DataFrame(category, hourly.index, hourly.columns).where(
         np.isfinite(ages[:3]).sum(axis=0) >= 2
     )

@@ -3,23 +3,28 @@
 import json
 import subprocess
 import sys
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 from typer.testing import CliRunner
 
+from airwatch.advisories.areas import reporting_areas
+from airwatch.advisories.conditions import Conditions
 from airwatch.cli import app
 from airwatch.clock import DAY, Moment
 from airwatch.history import History
+from airwatch.quality.broken import screen
 from airwatch.simulation import SimulatedNetwork
 from airwatch.sources.batch import Batch
+from airwatch.standards import load_index
 from airwatch.steps.ingest import Ingest
 from airwatch.steps.run import Run
 from airwatch.store.schema import records
 from airwatch.workspace import Workspace
 
+US = load_index("us-epa", date(2025, 1, 1))  # PM2.5 reaches level 3 at 35.5
 NOON = datetime(2025, 3, 10, 12, tzinfo=UTC)
 
 
@@ -101,3 +106,9 @@ def history_of(parameter="pm25", **stations):
     places = pd.DataFrame(np.nan, table.columns, ["latitude", "longitude"])
     as_of = table.index[-1].to_pydatetime() + DAY / 24
     return History.from_hourly({parameter: table}, places, "UTC", as_of)
+
+
+def conditions_of(history, index=US, area=None):
+    """Return a history's conditions: with `area`, all of its stations are in that one."""
+    areas = reporting_areas(history.stations.assign(area=area))["area"]
+    return Conditions(screen(history, index), areas, index, index.alert_level)

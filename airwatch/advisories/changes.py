@@ -111,7 +111,10 @@ def _by_the_readings(
     timely = row >= 0 and (is_current or len(levels) - 1 - row <= late_hours)
     before = standing.level if standing else 0
 
-    if timely and supported(levels, conditions)[row] > before:
+    level = supported(levels, conditions)[row] if timely else 0
+    if level and standing and _is_of_earlier_air(conditions, standing, levels):
+        return _stating(conditions, area, row, None)
+    if level > before:
         return _stating(conditions, area, row, standing)
     if standing is None:
         return None
@@ -127,11 +130,8 @@ def _by_the_readings(
         measured = conditions.alert_hours.get(standing.parameter or "")
         if levels[row] == highest and (not measured or measured.known[row, number]):
             return _stating(conditions, area, row, standing)
-    if (reason := _why_it_lapses(conditions, standing)) and not levels[-CLEARS_AFTER:].any():
-        return replace(ending, reason=reason)
-    if reason == "broken" and not levels[-1]:
-        return replace(ending, reason=reason)
-    return None
+    reason = _why_it_lapses(conditions, standing)
+    return replace(ending, reason=reason) if reason and not levels[-CURRENT_HOURS:].any() else None
 
 
 def _alert_levels(conditions: Conditions, area: str) -> Integers:
@@ -164,6 +164,15 @@ def _stating(conditions: Conditions, area: str, row: int, standing: Advisory | N
         reading.at_least,
         tuple(conditions.stations_in(area)),
         standing.opened if standing else reading.measured,
+    )
+
+
+def _is_of_earlier_air(conditions: Conditions, standing: Advisory, levels: Integers) -> bool:
+    """An advisory that was left standing for lack of readings must hide no new bad air."""
+    bad = np.flatnonzero(levels)
+    returns = bad[np.diff(bad, prepend=0) > EASES_AFTER]
+    return bool(len(returns) and not standing.until) and standing.issued < conditions.time(
+        int(returns[-1]) - CLEARS_AFTER
     )
 
 

@@ -69,7 +69,7 @@ def _episode(conditions: Conditions, parameter: str, area: int, rows: slice, ove
         detail=f"{label(parameter)} in {grid.areas[area]} reached {peak.amount} "
         f"({peak.averaging}, {category.name}).",
         level=category.level,
-        stations=tuple(compress(grid.stations[columns], reached.any(axis=0))),
+        stations=tuple(compress(grid.stations[columns], reached.max(axis=0))),
         area=grid.areas[area],
         facts={
             "peak": peak.value,

@@ -51,10 +51,11 @@ def untold(
         if level > before and advisory.issued < conditions.as_of and not advisory.made_by:
             # One who comes late, or wakes up, is not given a category that has passed.
             level = max(before, min(level, recent_level(conditions, advisory.area)))
-        corrected = level and advisory.made_by and heard != advisory.id
-        if (level > before and level < lowest) or (level == before and not corrected):
+        is_fresh = advisory.change == "open" and advisory.opened
+        restated = level and before and heard != advisory.id and (advisory.made_by or is_fresh)
+        if (level > before and level < lowest) or (level == before and not restated):
             continue
-        change = advisory.change if not level or level == before else change_between(before, level)
+        change = advisory.change if restated or not level else change_between(before, level)
         news.append((advisory, change, level))
     return news
 

@@ -27,10 +27,13 @@ def test_the_smog_of_december_2016(shared, prefect_server, tmp_path):
 
     forecasts = "SELECT count(*) FROM forecasts WHERE statistic = 'mean' AND rehearsal"
     assert sql(workspace, forecasts) == [(12 * 6 * 3,)]
-    [(started, ended)] = sql(
-        workspace, "SELECT started, ended FROM events WHERE kind = 'episode' AND parameter = 'pm25'"
+    episodes = sql(
+        workspace,
+        """SELECT day(started), len(stations) FROM events
+        WHERE kind = 'episode' AND parameter = 'pm25' AND ended IS NULL""",
     )
-    assert (started.day in (16, 17), ended) == (True, None)  # the red alert began on the 16th
+    assert {day for day, _ in episodes} <= {16, 17, 18}  # the red alert began on the 16th
+    assert sum(stations for _, stations in episodes) == 12
     of_the_air = "SELECT rule, status FROM alerts WHERE rule NOT IN ('fault', 'drift')"
     assert sql(workspace, of_the_air) == [("episode", "rehearsal")]
     assert (workspace.reports / "rehearsal" / "index.html").exists()

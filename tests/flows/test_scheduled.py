@@ -78,11 +78,11 @@ def test_a_worker_runs_the_deployed_flow_and_alerts_once(
         for _ in range(2):
             assert run_deployment(url, deployed["daily"])["state_name"] == "Completed"
             assert [mail["Subject"] for mail in mailbox.messages] == [
-                "city: PM2.5 episode: Unhealthy"
+                "city: Air quality in East, North, South: Unhealthy"
             ]
             assert len(slack.posts) == 1
 
-    assert "East, North, South" in slack.posts[0]["attachments"][0]["text"]
+    assert "North. Now Unhealthy" in slack.posts[0]["attachments"][0]["text"]
     assert sql(workspace, "SELECT status FROM alerts") == [("sent",), ("sent",)]
     kept = str([api("POST", f"{url}/{kind}/filter") for kind in ("artifacts", "logs")])
     assert "airwatch-daily" in kept

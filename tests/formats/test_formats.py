@@ -1,7 +1,7 @@
 """Every later version must open a workspace of each released format, and go on from it.
 
 `1.zip` is a backup of a simulated workspace in format 1. `1.json.xz` has the rows that its views
-held then. `1.csv.gz` is the next day's readings. Never make them again: add a new format's beside.
+held then. `1.csv.gz` is the next day's readings. Never make them again: a release adds its own.
 """
 
 import json
@@ -12,13 +12,15 @@ from pathlib import Path
 
 import pytest
 
-from airwatch.store.schema import MIGRATIONS
+from airwatch.clock import DAY
+from airwatch.steps.advise import issue_advisories
+from airwatch.steps.deliver import deliver
 from airwatch.workspace import Workspace
-from tests.support import command, sql, wall_clock
+from tests.support import command, live_run, readings, sql, store, wall_clock
 
 HERE = Path(__file__).parent
 NEXT_MORNING = datetime(2025, 4, 1, 5, tzinfo=UTC)
-formats = pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))
+formats = pytest.mark.parametrize("version", sorted(file.stem for file in HERE.glob("*.zip")))
 
 
 def restored(version, folder):
@@ -66,3 +68,21 @@ def test_the_daily_run_goes_on_from_it(version, tmp_path, mailbox, monkeypatch, 
     said = sql(workspace, f"SELECT rule, change, status FROM alerts WHERE id > {last_alert}")
     assert ("digest", "open", "sent") in said
     assert not {("episode", "open", "sent"), ("fault", "open", "sent")} & set(said)
+
+
+def test_who_heard_of_an_episode_in_format_1_gets_its_all_clear(tmp_path, mailbox, monkeypatch):
+    monkeypatch.setenv("MAIL_URL", mailbox.url())
+    workspace = restored(1, tmp_path)
+    clean = (
+        readings([4, 5, 6] * 24, NEXT_MORNING, station=station)
+        for (station,) in sql(workspace, "SELECT station FROM stations")
+    )
+    store(workspace, *clean)
+    run = live_run(workspace, NEXT_MORNING + 3 * DAY)
+    issue_advisories(run)
+    deliver(run)
+    assert [mail["Subject"].split(" in ")[0][-9:] for mail in mailbox.messages] == ["All clear"]
+    assert (
+        sql(workspace, "FROM events WHERE kind = 'episode' AND NOT rehearsal AND ended IS NULL")
+        == []
+    )

@@ -4,16 +4,17 @@ import pytest
 
 from airwatch.clock import DAY, HOUR
 from airwatch.quality import faults
+from airwatch.quality.broken import screen
 from airwatch.quality.faults import without_faults
 from airwatch.quality.silence import find_silence
-from tests.support import history_of, simulated
+from tests.support import US, history_of, simulated
 
 VARYING = np.random.default_rng(0).gamma(4, 5, 200).round(1).tolist()
 START = pd.Timestamp("2025-01-01T00:00Z")
 
 
 def find_faults(history, known=()):
-    return faults.find_faults(history, history, known)
+    return faults.find_faults(history, history, screen(history, US).faults, known)
 
 
 def test_a_flat_line_is_one_event_with_its_start_and_end():

@@ -11,6 +11,8 @@ from airwatch.steps.replay import replay
 from airwatch.store import stations
 from tests.support import sql
 
+CHICO = "2fb8ea63bee2cee6_840060070008"
+
 
 def load(folder, zone, files):
     workspace, _ = create(folder, zone)
@@ -38,5 +40,6 @@ def test_the_camp_fire_is_an_episode_and_no_fault(shared, tmp_path):
     list(replay(workspace, date(2018, 11, 15), date(2018, 11, 17), forecasts=False))
     assert sql(workspace, "SELECT flag FROM readings WHERE value = 1847") == [("ok",)]
     assert sql(workspace, "FROM readings WHERE flag = 'invalid' AND value > 0") == []
-    assert sql(workspace, "SELECT ended FROM events WHERE kind = 'episode'") == [(None,)]
+    chico = "FROM events WHERE kind = 'episode' AND list_contains(stations, '{}')"
+    assert sql(workspace, "SELECT level, ended " + chico.format(CHICO)) == [(6, None)]
     assert sql(workspace, "FROM events WHERE cause IN ('unit', 'step')") == []

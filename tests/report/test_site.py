@@ -10,18 +10,19 @@ import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
-from airwatch.clock import DAY, floor_hour
+from airwatch.clock import DAY, HOUR, floor_hour
 from airwatch.new_workspace import create
 from airwatch.standards.standard import BUILT_IN
 from airwatch.steps.advise import issue_advisories
 from airwatch.steps.announce import announce
 from airwatch.steps.detect import detect_events
+from airwatch.steps.lifecycle import open_run
 from airwatch.steps.models import issue_forecasts, refresh_models
 from airwatch.steps.pull import pull
 from airwatch.steps.report import rebuild, write_report
 from airwatch.store import runs, stations
 from airwatch.workspace import Workspace
-from tests.support import configure, live_run, readings, store
+from tests.support import command, configure, live_run, readings, store, wall_clock
 
 NOW = floor_hour(datetime.now(UTC), "UTC")
 SCRIPT = "<script>window.broken = true</script>"
@@ -139,15 +140,16 @@ def test_the_public_site_has_no_faults_or_notes(city):
     for private in ("looks stuck", "simulated readings to", "Instrument fault"):
         assert private in text(city.reports)
         assert private not in text(city.reports / "public")
-    assert "episode of PM2.5" in text(city.reports / "public")
+    assert "Advisory for Simulated" in text(city.reports / "public")
 
 
 @pytest.mark.parametrize(
     ("values", "minutes", "headline"),
     [
         ([], 60, "no pollutant readings"),
-        ([7, 9] * 20, 60, "at the station"),
-        ([7, 9], 1440, "at the station"),
+        ([7, 9] * 5, 60, "too few recent readings"),
+        ([6, 7, 8] * 24, 60, "The air is Good in A"),
+        ([7, 9], 1440, "The air was Good in A"),
     ],
 )
 def test_the_smallest_networks_get_sensible_pages(page, workspace, values, minutes, headline):
@@ -165,3 +167,33 @@ def test_a_workspace_with_limits_of_its_own_gets_its_site(workspace):
     config = workspace.root / "airwatch.toml"
     config.write_text(re.sub(r"(?m)^standard = .*", 'standard = "ours"', config.read_text()))
     assert rebuild(Workspace(workspace.root), public=False).exists()
+
+
+def test_a_page_left_for_hours_says_that_its_run_is_overdue(page, city):
+    page.clock.install(time=NOW + 5 * HOUR)
+    text = visit(page, city.reports / "index.html")
+    assert "Overdue" in text and "5 h ago" in text
+    assert "Completed" not in text and "under 1 h" not in text
+
+
+def test_today_shows_breaches_mutes_and_a_failed_run(page, workspace):
+    rule = '[[rules]]\nname = "School limit"\nparameter = "pm25"\nabove = 20'
+    workspace = configure(workspace, rule)
+    store(workspace, *(readings([24, 26] * 24, NOW - 2 * DAY, station=name) for name in "AB"))
+    signed = ["--by", "QA", "--reason", "Annual service"]
+    command("-w", workspace.root, "mute", "B", "--to", (NOW + DAY).isoformat(), *signed)
+    morning(workspace, NOW)
+    with pytest.raises(ValueError), wall_clock(NOW), open_run("hourly", workspace.root):
+        raise ValueError("a mistake")
+    text = visit(page, workspace.reports / "index.html")
+    assert all(words in text for words in ("School limit", "Annual service", "Failed"))
+    assert "Completed" not in text
+
+
+def test_a_voided_episode_is_retracted_on_the_public_site(page, workspace):
+    store(workspace, readings([7, 9] * 12 + [410, 420] * 3 + [7, 9] * 15, NOW - 60 * HOUR))
+    morning(workspace, NOW)
+    period = ["--from", (NOW - 36 * HOUR).isoformat(), "--to", (NOW - 30 * HOUR).isoformat()]
+    command("-w", workspace.root, "flag", "A", "--void", *period, "--by", "QA", "--reason", "Leak")
+    text = visit(page, rebuild(workspace, public=True).with_name("events.html"))
+    assert "Retracted" in text and "Hazardous" not in text

@@ -4,15 +4,15 @@ from datetime import UTC, date, datetime
 import numpy as np
 import pandas as pd
 import pytest
-from airwatch.spatial.episodes import find_episodes
 
+from airwatch.advisories.episodes import find_episodes
 from airwatch.clock import DAY, HOUR
 from airwatch.events import Event, Review, reconcile
 from airwatch.history import History
 from airwatch.spatial.hotspots import find_hotspots
 from airwatch.standards import load_index
 from benchmarks.spatial import hotspot_days, planted_rises
-from tests.support import NOON, history_of, simulated
+from tests.support import NOON, conditions_of, history_of, simulated
 
 US = load_index("us-epa", date(2025, 1, 1))
 
@@ -109,12 +109,6 @@ def test_a_quiet_network_has_few_hotspots():
     assert sum(hotspot_days(simulated(seed=seed)) for seed in range(5)) <= 0.01 * 5 * 60 * 12
 
 
-def test_a_station_high_on_its_own_is_no_part_of_an_episode_elsewhere():
-    history = street(**dict.fromkeys("ABCDER", [80] * 48))
-    [episode] = find_episodes(history, US, 3).found
-    assert episode.stations == tuple("ABCDE")
-
-
 def test_three_standard_deviations_planted_in_beijing(shared):
     folder, zone = shared / "data/beijing", "Asia/Shanghai"
     columns = {
@@ -147,12 +141,9 @@ def test_the_camp_fire(shared, day):
     history = History.from_hourly({"pm25": hourly}, stations, "America/Los_Angeles", as_of)
     first, after = datetime(2018, 11, 15, 8, tzinfo=UTC), datetime(2018, 11, 18, 8, tzinfo=UTC)
 
-    [episode] = find_episodes(history, US, 3).found
-    assert episode.started < first
-    assert (episode.ended or after) >= after
-    hotspots = find_hotspots(history, US).found
-    during = [each for each in hotspots if each.started < after and (each.ended or after) > first]
-    named = [station for event in (episode, *during) for station in event.stations]
+    episodes = find_episodes(conditions_of(history)).found
+    during = [each for each in episodes if each.started < after and (each.ended or after) > first]
+    named = [station for event in during for station in event.stations]
     counties = set(stations.loc[named, "countyName"])
     assert counties >= {"Butte", "Colusa", "Sutter", "Yolo", "Sacramento"}
     assert counties >= {"San Francisco", "Alameda", "Contra Costa", "Marin", "Santa Clara"}

@@ -53,13 +53,13 @@ def test_nowcast_vectors(shared):
     assert len(rows) == 6  # the seventh has no result, and is among the refusals below
     for name, hours, raw, index in rows:
         values = [math.nan if hour == "-" else float(hour) for hour in hours.split()]
-        assert nowcast(values) == pytest.approx(float(raw), rel=1e-6)
+        assert nowcast(values[::-1])[-1] == pytest.approx(float(raw), rel=1e-6)
         assert rated(f"{name}={hours.replace(' ', ',')}")[0].index == int(index)
 
 
 @given(st.lists(st.floats(-5, 2000), min_size=2, max_size=12))
 def test_a_nowcast_lies_among_its_hours(hours):
-    assert max(min(hours), 0) - 1e-9 <= nowcast(hours) <= max(*hours, 0) + 1e-9
+    assert max(min(hours), 0) - 1e-9 <= nowcast(hours)[-1] <= max(*hours, 0) + 1e-9
 
 
 @pytest.mark.parametrize(

@@ -8,14 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from airwatch.alerts.outlook import outlook
-from airwatch.alerts.rules import forecast_rule
-from airwatch.alerts.wording import templates, word
-from airwatch.clock import DAY, HOUR
+from airwatch.clock import DAY
 from airwatch.steps.advise import issue_advisories
 from airwatch.steps.announce import announce
 from airwatch.steps.deliver import deliver
 from airwatch.steps.detect import detect_events
+from airwatch.store import stations as places
 from tests.support import configure, destination, live_run, readings, sql, store
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
@@ -23,11 +21,24 @@ HOURLY_RULE = '[[rules]]\nname = "own"\nparameter = "pm25"\nabove = 20'
 SLACK_URL = "slack://T111/B222/SECRETTOKEN"
 
 
-def store_days(workspace, means, stations="ABC", first=0, **columns):
+def store_days(workspace, means, stations="ABC", first=0, area="Town", **columns):
     """Store days with the given means. A small ripple keeps them from being flat lines."""
     values = np.repeat(np.array(means, float), 24) + np.resize([-0.5, 0.5], 24 * len(means))
     start = START + first * DAY
     store(workspace, *(readings(values, start, station=name, **columns) for name in stations))
+    with workspace.database.write() as con:
+        places.save(con, pd.DataFrame({"station": list(stations), "area": area}))
+
+
+def store_forecast(workspace, issued_day, values, station="A", model="svr"):
+    """Store a forecast of PM2.5 for the day of issue and those after it."""
+    issued = START + issued_day * DAY
+    days = pd.date_range(issued.date(), periods=len(values))
+    issue = pd.DataFrame({"day": days, "lead": range(1, len(values) + 1), "forecast": values})
+    issue = issue.assign(station=station, parameter="pm25", statistic="mean", model=model)
+    with workspace.database.write() as con:
+        con.register("issue", issue.assign(lower=5, upper=90, issued=issued, rehearsal=False))
+        con.execute("INSERT INTO store.forecasts BY NAME FROM issue")
 
 
 def run_on(workspace, day, rehearsal=False):
@@ -43,7 +54,7 @@ def changes(workspace, rule="episode"):
 
 
 def test_an_episode_opens_escalates_and_clears_once_each(workspace):
-    store_days(workspace, [10, 40, 34, 41, 90, 60, 10, 10])
+    store_days(workspace, [10, 40, 37, 41, 90, 60, 10, 10])
     for day in range(1, 9):
         run_on(workspace, day)
         run_on(workspace, day)
@@ -58,9 +69,8 @@ def test_two_pollutants_in_one_episode_make_one_message(workspace):
     run_on(workspace, 2)
     assert sql(workspace, "SELECT parameter FROM events ORDER BY 1") == [("pm10",), ("pm25",)]
     [(subject, body)] = sql(workspace, "SELECT subject, body FROM alerts")
-    assert subject == "city: PM2.5 episode: Unhealthy"
-    assert "PM10" in body
-    assert "Stations: A, B, C." in body
+    assert subject == "city: Air quality in Town: Unhealthy"
+    assert "Now Unhealthy: PM2.5 90 µg/m³ and steady (NowCast at A, 00:00)." in body
 
 
 @pytest.mark.parametrize("outage", [3, 100])
@@ -147,7 +157,7 @@ def test_names_stay_text_in_email_and_slack(workspace, mailbox, slack):
     workspace = configure(workspace, destination("mail", mailbox.url()))
     workspace = configure(workspace, destination("chat", SLACK_URL, slack_host=slack.url))
     workspace = configure(workspace, destination("operators", mailbox.url(), rules=["fault"]))
-    store_days(workspace, [10, 90], ["<!channel>", "<b>bold</b>"])
+    store_days(workspace, [10, 90], ["<!channel>"], area="<b>bold</b>")
     run_on(workspace, 2)
     [mail] = mailbox.messages
     assert "<b>bold</b>" in mail.get_body("plain").get_content()
@@ -159,18 +169,25 @@ def test_names_stay_text_in_email_and_slack(workspace, mailbox, slack):
     assert "<!channel>" not in json.dumps(slack.posts)
 
 
-def test_a_bad_forecast_is_announced_unless_it_already_was(workspace):
-    setting = live_run(workspace, START + 7 * HOUR).setting
-    forecasts = pd.DataFrame(
-        {"day": pd.date_range("2025-01-01", periods=3), "forecast": [9, 60, 40]}
-    )
-    forecasts = forecasts.assign(parameter="pm25", statistic="mean", lower=5, upper=90, model="svr")
-    days = outlook(forecasts, setting.index)
-    [news] = forecast_rule([], days, 0, setting)
-    message = word(news, setting, templates(), {"days": days.to_dict("records")})
-    assert message.subject == "city: PM2.5 forecast for Thu 02 Jan: Unhealthy"
-    assert "60 µg/m³ (90 % range 5 to 90)" in message.body
-    assert forecast_rule([], days, news.level, setting) == []
+def test_a_bad_forecast_is_announced_once_and_only_where_no_advisory_stands(workspace):
+    for station, area, mean in (("A", "Town", 10), ("B", "Coast", 10), ("C", "Valley", 90)):
+        store_days(workspace, [mean] * 3, station, area=area)
+        for day in (2, 3):
+            store_forecast(workspace, day, [9, 9 if area == "Coast" else 60, 40], station)
+    for day in (2, 2, 3):
+        run_on(workspace, day)
+    [(subject, body)] = sql(workspace, "SELECT subject, body FROM alerts WHERE rule = 'forecast'")
+    assert subject == "city: PM2.5 forecast for Sat 04 Jan in Town: Unhealthy"
+    assert "60 µg/m³ (90 % range 5 to 90)" in body
+    assert "Coast" not in body and "Valley" not in body
+
+
+def test_a_forecast_from_before_the_smoke_is_not_quoted_with_it(workspace):
+    store_days(workspace, [10, 10, 300])
+    store_forecast(workspace, 2, [9, 9, 9])
+    run_on(workspace, 2.5)
+    [(body,)] = sql(workspace, "SELECT body FROM alerts")
+    assert "Good" not in body
 
 
 def test_an_episode_left_open_for_lack_of_data_hides_no_later_one(workspace):
@@ -222,17 +239,13 @@ def test_a_daily_station_among_hourly_ones_is_back_when_its_gap_is_filled(worksp
     assert changes(workspace, "silence") == ["open", "clear"]
 
 
-def test_the_all_clear_waits_while_the_episode_is_forecast_back(workspace):
-    store_days(workspace, [10, 90, 10, 90, 10, 10, 10])
-    run_on(workspace, 2)
-    smog = {"station": ["A"], "parameter": "pm25", "statistic": "mean", "lead": 1, "model": "svr"}
-    smog = pd.DataFrame(smog).assign(day=pd.Timestamp("2025-01-04"), forecast=80, lower=9, upper=99)
-    with workspace.database.write() as con:
-        con.register("smog", smog.assign(issued=START + 3 * DAY, rehearsal=False))
-        con.execute("INSERT INTO store.forecasts BY NAME FROM smog")
-    for day in (3, 4, 7):
+def test_an_all_clear_says_when_bad_air_is_forecast_back(workspace):
+    store_days(workspace, [10, 90, 10])
+    store_forecast(workspace, 3, [20, 80])
+    for day in (2, 3):
         run_on(workspace, day)
-    assert sql(workspace, "SELECT change FROM alerts ORDER BY id") == [("open",), ("clear",)]
+    [(body,)] = sql(workspace, "SELECT body FROM alerts WHERE change = 'clear'")
+    assert "Forecast: Sat Moderate; Sun Unhealthy." in body
 
 
 def test_the_events_of_a_retired_station_close_without_an_all_clear(workspace):

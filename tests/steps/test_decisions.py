@@ -206,7 +206,7 @@ def test_stuck_neighbours_do_not_confirm_each_other(workspace):
     assert body.count("Unconfirmed") == 2
 
 
-def test_each_high_spell_that_a_drift_hides_reaches_the_operators(workspace):
+def test_a_drift_qualifies_each_warning_and_silences_none(workspace):
     store_days(workspace, [10, 10, 90, 90, 10, 10, 10, 10, 90], "A")
     store_days(workspace, [10] * 9, "BC")
     drift = Event("drift", "A", "pm25", START, None, "Drifted.", stations=("A",), cause="station")
@@ -214,8 +214,9 @@ def test_each_high_spell_that_a_drift_hides_reaches_the_operators(workspace):
         events.save(con, [replace(drift, detected=START, seen=START + DAY)], Moment(START + DAY))
     for day in (2, 3, 4, 8, 9):
         run_on(workspace, day)
-    said = sql(workspace, "SELECT rule, subject LIKE '%unconfirmed%' FROM alerts ORDER BY id")
-    assert said == [("drift", False), ("drift", True), ("drift", True)]
+    said = sql(workspace, "SELECT change, body FROM alerts WHERE rule = 'episode' ORDER BY id")
+    assert [change for change, _ in said] == ["open", "clear", "open"]
+    assert "The reading is being checked." in said[0][1]
 
 
 def test_a_high_spike_between_two_distant_runs_reaches_the_operators(workspace):

@@ -8,12 +8,12 @@ import sys
 from dataclasses import replace
 from datetime import datetime
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from airwatch.alerts.rules import station_rule
 from airwatch.alerts.subscribers import quiet_until
 from airwatch.clock import DAY
 from airwatch.config import Destination
@@ -85,20 +85,20 @@ def test_each_subscriber_hears_its_own_places_levels_and_rules(workspace, mailbo
     workspace = subscribe(workspace, mailbox, "north", areas=["north"], audience="public")
     workspace = subscribe(workspace, mailbox, "clean", stations=["D"], audience="public")
     workspace = subscribe(workspace, mailbox, "severe", level=5, audience="public")
-    store_days(workspace, [10, 90, 150])
+    store_days(workspace, [10, 90, 150], area="north")
     store_days(workspace, [10, 10, 10], "D")
     store_days(workspace, [10], "E")
     with workspace.database.write() as con:
-        stations.save(con, pd.DataFrame({"station": ["A"], "name": "Old Mill", "area": "north"}))
+        stations.save(con, pd.DataFrame({"station": ["A"], "name": "Old Mill"}))
     assert not run_on(workspace, 2).problems + run_on(workspace, 3).problems
 
-    both = ["PM2.5 episode: Unhealthy", "PM2.5 episode is worse: Very Unhealthy"]
+    both = ["Air quality in north: Unhealthy", "Air quality worse in north: Very Unhealthy"]
     assert subjects(mailbox, "public") == subjects(mailbox, "north") == both
     assert subjects(mailbox, "operators") == [both[0], "No data: E", both[1]]
-    assert subjects(mailbox, "severe") == ["PM2.5 episode: Very Unhealthy"]
+    assert subjects(mailbox, "severe") == ["Air quality in north: Very Unhealthy"]
     assert subjects(mailbox, "clean") == []
     north = next(mail for mail in mailbox.messages if mail["To"].startswith("north"))
-    assert "Stations: Old Mill." in north.get_body("plain").get_content()
+    assert "at Old Mill" in north.get_body("plain").get_content()
 
 
 def test_the_public_cannot_be_given_faults(workspace, mailbox):
@@ -110,7 +110,7 @@ def test_a_subscriber_who_joins_during_an_episode_hears_of_it(workspace, mailbox
     store_days(workspace, [10, 90, 90])
     run_on(workspace, 2)
     run_on(subscribe(workspace, mailbox, "late"), 3)
-    assert subjects(mailbox, "late") == ["PM2.5 episode: Unhealthy"]
+    assert subjects(mailbox, "late") == ["Air quality in Town: Unhealthy"]
 
 
 @pytest.mark.parametrize(("mean", "woken"), [(90, False), (400, True)])
@@ -130,7 +130,7 @@ def test_the_digest_comes_once_a_day(workspace, mailbox):
     for day in (2.25, 2.5, 3.25):
         run_on(workspace, day)
     assert len(mailbox.messages) == 2
-    assert "PM2.5 reached 90" in mailbox.messages[0].get_body("plain").get_content()
+    assert "Now Unhealthy: PM2.5 90" in mailbox.messages[0].get_body("plain").get_content()
 
 
 def test_a_template_in_another_language_and_a_broken_one(workspace, mailbox):
@@ -146,7 +146,7 @@ def test_a_template_in_another_language_and_a_broken_one(workspace, mailbox):
     [problem] = run_on(workspace, 2).problems
     assert "episode.txt" in problem
     assert subjects(mailbox, "es") == ["Episodio de PM2.5"]
-    assert subjects(mailbox, "xx") == ["PM2.5 episode: Unhealthy"]
+    assert subjects(mailbox, "xx") == ["Air quality in Town: Unhealthy"]
 
 
 def test_slacks_rate_limit_delays_a_message_and_loses_none(workspace, slack):
@@ -189,7 +189,7 @@ def test_a_trial_message_and_the_heartbeat(workspace, mailbox):
 
 @settings(max_examples=6)
 @given(st.lists(st.sampled_from([10, 32, 40, 90, None]), min_size=3, max_size=7))
-def test_messages_always_go_open_then_worse_then_clear(tmp_path_factory, means):
+def test_messages_always_go_from_open_to_clear(tmp_path_factory, means):
     workspace, _ = create(tmp_path_factory.mktemp("w"), "UTC")
     store_days(workspace, [10, *means, 10, 10])
     with workspace.database.hold():
@@ -199,12 +199,12 @@ def test_messages_always_go_open_then_worse_then_clear(tmp_path_factory, means):
             detect_events(run)
             announce(run)
     story = "".join(f"{change} " for change in changes(workspace))
-    assert re.fullmatch(r"(open (escalate )*clear )*", story)
+    assert re.fullmatch(r"(open ((escalate|ease|open) )*clear )*", story)
 
 
 def test_nothing_is_sent_or_retried_in_an_hour_that_quiet_hours_touch(workspace, mailbox):
     workspace = subscribe(workspace, mailbox, "asleep", quiet_hours=["21:30", "07:00"])
-    store_days(workspace, [10, 90, 90])
+    store_days(workspace, [10, 90, 90, 90])
     mailbox.refused = {"asleep@example.org"}
     run_on(workspace, 2 + 20 / 24)
     mailbox.refused = set()
@@ -214,19 +214,63 @@ def test_nothing_is_sent_or_retried_in_an_hour_that_quiet_hours_touch(workspace,
     assert len(mailbox.messages) == 1
 
 
-def test_an_all_clear_waits_for_a_milder_episode_that_was_not_heard_of(workspace, mailbox):
+def test_one_who_heard_of_the_worst_hears_it_ease_and_clear(workspace, mailbox):
     workspace = subscribe(workspace, mailbox, "severe", level=5)
-    store_days(workspace, [10, 150, 10, 10, 60, 10, 10])
-    for day in (2, 5, 7):
+    store_days(workspace, [10, 150, 60, 60, 10, 10])
+    for day in (2, 4, 6):
         run_on(workspace, day)
-    assert subjects(mailbox, "severe")[1:] == ["The PM2.5 episode is over"]
+    assert subjects(mailbox, "severe")[1:] == [
+        "Advisory eased in Town: Unhealthy",
+        "All clear in Town",
+    ]
 
 
-def test_a_hotspot_is_told_to_those_who_do_not_hear_of_the_episode_round_it(workspace):
-    setting = live_run(workspace, START).setting
-    episode = Event("episode", None, "pm25", START, None, "", 3, ("A",))
-    both = [episode, replace(episode, kind="hotspot", station="A", level=6, facts={"strength": 9})]
-    assert [len(station_rule("hotspot", both, level, setting)[0]) for level in (0, 5)] == [0, 1]
+def test_a_local_plume_is_one_message_and_a_hotspot_only_to_those_who_hear_no_advisories(
+    workspace, mailbox
+):
+    workspace = subscribe(workspace, mailbox, "public", audience="public")
+    workspace = subscribe(workspace, mailbox, "engineer", rules=["hotspot"])
+    values = np.random.default_rng(0).uniform(8, 10, (4, 20 * 24 + 30))
+    values[0, 20 * 24 :][:6] *= 20
+    store_days(workspace, [9], "ABCD")
+    store(
+        workspace, *(readings(row, station=name) for name, row in zip("ABCD", values, strict=True))
+    )
+    for hour in (1, 2, 3, 6, 12, 30):
+        run_on(workspace, 20 + hour / 24)
+    assert {subject.split(" in ")[0] for subject in subjects(mailbox, "public")} == {
+        "Air quality",
+        "All clear",
+    }
+    assert subjects(mailbox, "engineer")[0] == "Local hotspot: PM2.5 at A"
+
+
+def test_what_waits_for_the_morning_is_the_air_of_the_morning(workspace, mailbox):
+    workspace = subscribe(workspace, mailbox, "asleep", quiet_hours=["22:00", "07:00"])
+    store_days(workspace, [10, 10], "A")
+    store(workspace, readings([60, 62, 61, 150, 152, 151, 153], START + 2 * DAY))
+    for hour in range(2, 8):
+        run_on(workspace, 2 + hour / 24)
+    [mail] = mailbox.messages
+    assert mail["Subject"] == "city: Air quality in Town: Very Unhealthy"
+    assert "(NowCast at A, 07:00)" in mail.get_body("plain").get_content()
+
+
+def test_a_template_of_release_0_1_0_has_its_variables(workspace, mailbox):
+    (workspace.root / "templates").mkdir()
+    (workspace.root / "templates" / "episode.txt").write_text(
+        "{{ change }} {{ category.level }} {% for e in events %}{{ e.parameter }} "
+        "{{ e.stations | join }} {{ e.facts.peak | whole }} {{ e.facts.now | whole }} "
+        "{{ e.facts.trend }} {{ e.facts.threshold }} {{ e.facts.hours }} {{ e.ended is none }}"
+        "{% endfor %}\n\n{{ days }} {{ setting.time(events[0].started) }}"
+    )
+    workspace = subscribe(workspace, mailbox, "duty")
+    store_days(workspace, [10, 90, 10])
+    assert not run_on(workspace, 2).problems + run_on(workspace, 3).problems
+    assert subjects(mailbox, "duty") == [
+        "open 4 pm25 ABC 90 90 steady 35.5 24 True",
+        "clear 4 pm25 ABC 90 10 steady 35.5 24 False",
+    ]
 
 
 def test_a_mistaken_rule_is_named_and_costs_no_other_alert(workspace):
@@ -252,13 +296,13 @@ def test_own_rules_keep_to_a_subscribers_lowest_level(workspace, mailbox):
 def test_the_publics_digest_shows_no_faulty_reading_and_no_stale_episode(workspace, mailbox):
     workspace = subscribe(workspace, mailbox, "reader", rules=["digest"], audience="public")
     store_days(workspace, [10, 90], "A")
-    store(workspace, readings([500] * 96, START + 2 * DAY))
+    store(workspace, readings([77.7] * 96, START + 2 * DAY))
     run_on(workspace, 2)
     mailbox.refused = {"reader@example.org"}  # a chart is kept only until it is sent
     run_on(workspace, 6)
     body, chart = sql(workspace, "SELECT body, chart FROM store.outbox WHERE rule = 'digest'")[-1]
-    assert "500" not in body + chart
-    assert "It is not known whether" in body
+    assert "77.7" not in f"{body} {chart}"
+    assert "Town (advisory: Unhealthy). PM2.5 is not available." in body
 
 
 def test_a_rule_by_level_takes_the_averaging_time_of_the_index(workspace):
