@@ -21,7 +21,7 @@ STUDIES = [
     "faults mexico",
     "drift",
     "gaps",
-    "alerts",
+    "advisories",
     "spatial planted quiet maps",
     "patterns placebo names",
     "health null epidemics power cohort shuffled linking",

@@ -17,7 +17,7 @@ from airwatch.clock import DAY, Moment
 from airwatch.config import SimulatedSource
 from airwatch.new_workspace import create
 from airwatch.startup import collect_seldom
-from airwatch.steps import announce, detect, models, pull, report
+from airwatch.steps import advise, announce, detect, models, pull, report
 from airwatch.steps.run import Run
 
 TODAY = datetime(2025, 3, 10, 7, tzinfo=UTC)
@@ -28,6 +28,7 @@ def main(stations: str = "1000") -> None:
     source = SimulatedSource(type="simulated", name="city", stations=int(stations), days=90)
     steps = {
         "pull": lambda run: pull.pull(run, source),
+        "advisories": advise.issue_advisories,
         "events": detect.detect_events,
         "drift": detect.detect_drift,
         "forecasts": lambda run: models.issue_forecasts(run, models.refresh_models(run)),

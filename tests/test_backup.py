@@ -90,14 +90,14 @@ def test_a_restored_workspace_repeats_no_alert_and_sends_new_ones(workspace, mai
     run_on(workspace, 2)
     assert len(mailbox.messages) == 2
 
-    assert "waiting: city: PM2.5 episode" in command(
+    assert "waiting: city: Air quality in Town" in command(
         "restore", tmp_path / "city.zip", tmp_path / "b"
     )
     for day in (2, 3):
         assert not run_on(Workspace(tmp_path / "b"), day).problems
     assert len(mailbox.messages) == 2
     run_on(Workspace(tmp_path / "b"), 5)
-    assert ["is over" in mail["Subject"] for mail in mailbox.messages[2:]] == [True, True]
+    assert ["All clear" in mail["Subject"] for mail in mailbox.messages[2:]] == [True, True]
 
 
 def test_a_restore_overwrites_nothing(backup, workspace):

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from scipy import constants
 
 from airwatch.alerts.message import Setting
-from airwatch.alerts.rules import episode_rule, station_rule
+from airwatch.alerts.rules import station_rule
 from airwatch.averages import daily_statistics, hour_grid
 from airwatch.clock import DAY, HOUR, floor_hour, parse_period, parse_time, show_time
 from airwatch.errors import AirwatchError
@@ -179,7 +179,6 @@ def test_the_last_ratified_value_stands_and_else_the_last_one(india, deliveries)
 
 
 INDEX = load_index("us-epa", NOON.date())
-NO_FORECAST = pd.DataFrame({"alarming": []}, dtype=bool)
 
 
 def lived(kind, days):
@@ -187,7 +186,7 @@ def lived(kind, days):
 
     A day is the level of the trouble, 0 when there is none, or None when nothing was measured.
     """
-    station = None if kind == "episode" else "A"
+    station = "A"
     recorded, found = {}, None
     for number, level in enumerate(days):
         now = NOON + number * DAY
@@ -210,11 +209,7 @@ def lived(kind, days):
                 before = recorded.get(key, event)
                 recorded[key] = replace(event, id=key, told=before.told, settled=before.settled)
             known, setting = list(recorded.values()), Setting("", now, "UTC", INDEX, 3, newest=now)
-            news, told = (
-                episode_rule(known, NO_FORECAST, 0, setting)
-                if kind == "episode"
-                else station_rule(kind, known, 0, setting)
-            )
+            news, told = station_rule(kind, known, 0, setting)
             for event in told:
                 recorded[event.id] = replace(
                     recorded[event.id], told=event.told, settled=event.settled
@@ -225,7 +220,7 @@ def lived(kind, days):
 
 @settings(max_examples=300)
 @given(
-    st.sampled_from(["episode", "hotspot", "rule own"]),
+    st.sampled_from(["hotspot", "rule own"]),
     st.lists(st.sampled_from([None, 0, 0, 3, 4, 5]), max_size=12),
 )
 def test_each_change_is_told_once_and_no_data_is_no_all_clear(kind, days):

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from airwatch.globe import EARTH_RADIUS_KM, distance_km, unit_vectors
 
-TOWN_KM = 15  # from the station that an area is named after
+TOWN_KM = 15  # from an area's central station
 # The EEA and AURN give a station's surroundings as its area, and "urban" is no place.
 SURROUNDINGS = re.compile(r"(sub)?urban|rural([- ](regional|near ?city|remote))?|unknown", re.I)
 COLUMNS = ["area", "latitude", "longitude"]
@@ -48,7 +48,8 @@ def reporting_areas(stations: pd.DataFrame, stored: pd.DataFrame | None = None) 
         located = located[~located.index.isin(rows)]
     for members in _towns(located):
         centre = located.loc[members[0]]
-        rows |= dict.fromkeys(members, (new_name(members[0]), centre.latitude, centre.longitude))
+        named = rest.loc[members, "name"].first_valid_index() or members[0]
+        rows |= dict.fromkeys(members, (new_name(named), centre.latitude, centre.longitude))
     for station in rest.index[~rest.index.isin(rows)]:
         rows[station] = new_name(station), np.nan, np.nan
     return pd.DataFrame([rows[station] for station in stations.index], stations.index, COLUMNS)

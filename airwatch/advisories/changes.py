@@ -8,8 +8,10 @@ import numpy as np
 from airwatch.advisories.conditions import HOURS_KEPT, Conditions
 from airwatch.advisories.levels import CURRENT_HOURS, Integers
 from airwatch.clock import HOUR
+from airwatch.standards.realtime import averaging
 
 CLEARS_AFTER = 18  # measured hours below the alert level; long enough to span a night's lull
+CLEARS_DAY_MEAN_AFTER = 6  # a 24-hour mean has spanned the night already
 EASES_AFTER = 24  # hours below the advisory's level
 URGENT = 2  # categories above the index's alert level, from which one hour is enough
 LATE_HOURS = 24  # a reading that arrives up to this late is still acted on
@@ -58,6 +60,12 @@ def change_between(before: int, after: int) -> str:
     if not after:
         return "clear"
     return "open" if not before else "ease" if after < before else "escalate"
+
+
+def clears_after(conditions: Conditions, parameter: str | None) -> int:
+    levels = conditions.levels.get(parameter or "")
+    is_day_mean = levels and levels.means[0].name == averaging(24)
+    return CLEARS_DAY_MEAN_AFTER if is_day_mean else CLEARS_AFTER
 
 
 def supported(levels: Integers, conditions: Conditions) -> Integers:
@@ -129,7 +137,8 @@ def _by_the_readings(
         # Waiting for the day's highest to come round again spares a rise straight after the fall.
         measured = conditions.alert_hours.get(standing.parameter or "")
         if levels[row] == highest and (not measured or measured.known[row, number]):
-            return _stating(conditions, area, row, standing)
+            eased = _stating(conditions, area, row, standing)
+            return eased if eased.level < before else None
     reason = _why_it_lapses(conditions, standing)
     return replace(ending, reason=reason) if reason and not levels[-CURRENT_HOURS:].any() else None
 
@@ -145,19 +154,22 @@ def _alert_levels(conditions: Conditions, area: str) -> Integers:
 def _stating(conditions: Conditions, area: str, row: int, standing: Advisory | None) -> Advisory:
     """Return an advisory at the area's level in an hour, with the reading that sets it."""
     columns = conditions.grid.columns(conditions.number(area))
-    level, _, _, parameter, column = max(
-        (int(level), -order, conditions.levels[parameter].value[row, column], parameter, column)
-        for order, (parameter, hours) in enumerate(conditions.alert_hours.items())
-        for column, level in enumerate(hours.stations[row, columns], columns.start)
-    )
-    reading = conditions.concentration(parameter, column, row)
-    assert reading
+    readings = [
+        (reading, column)
+        for parameter, hours in conditions.alert_hours.items()
+        for column in (columns.start + np.flatnonzero(hours.stations[row, columns])).tolist()
+        if (reading := conditions.concentration(parameter, column, row))
+    ]
+    # Between pollutants at one level, the first of them speaks.
+    worst = max(readings, key=lambda pair: pair[0].level)[0]
+    alike = (pair for pair in readings if pair[0].parameter == worst.parameter)
+    reading, column = max(alike, key=lambda pair: (pair[0].level, pair[0].value))
     return Advisory(
         area,
         conditions.as_of,
-        change_between(standing.level if standing else 0, level),
-        level,
-        parameter,
+        change_between(standing.level if standing else 0, reading.level),
+        reading.level,
+        reading.parameter,
         conditions.grid.stations[column],
         reading.shown,
         reading.measured,
@@ -191,7 +203,8 @@ def _has_cleared(
     conditions: Conditions, standing: Advisory, levels: Integers, late_hours: int
 ) -> bool:
     """No data is not clean air: the advisory's own pollutant must have been measured."""
-    if levels[-CLEARS_AFTER:].any():
+    wait = clears_after(conditions, standing.parameter)
+    if levels[-wait:].any():
         return False
     if standing.parameter is None:
         return True
@@ -200,7 +213,7 @@ def _has_cleared(
     number = conditions.number(standing.area)
     calm_from = np.flatnonzero(hours.areas[:, number]).max(initial=-1) + 1
     is_current = hours.known[-1 - late_hours :, number].any()
-    return bool(is_current and hours.fresh[calm_from:, number].sum() >= CLEARS_AFTER)
+    return bool(is_current and hours.fresh[calm_from:, number].sum() >= wait)
 
 
 def _why_it_lapses(conditions: Conditions, standing: Advisory) -> str | None:

@@ -142,6 +142,7 @@ class Conditions:
         self.levels = station_levels(screened, index, self.grid)
         self._doubted = doubted
         self._stations: dict[str, Air] = {}
+        self._areas: dict[str, Air] = {}
 
     def stations_in(self, area: str) -> list[str]:
         return self.grid.stations[self.grid.columns(self.number(area))]
@@ -164,14 +165,9 @@ class Conditions:
 
     def area(self, area: str) -> Air:
         """Return the air of an area's worst station."""
-        stations = [self.station(name) for name in self.stations_in(area)]
-        counted = [air for air in stations if air.leading and self._counts(air, air.leading)]
-        measured = {parameter for air in stations for parameter in air.values}
-        missing = tuple(dict.fromkeys(p for a in stations for p in a.missing if p not in measured))
-        worst = max(counted, key=lambda air: air.severity, default=None)
-        if worst is None or (missing and worst.level < self.alert_level):
-            return Air(area, None, missing=missing, muted=all(air.muted for air in stations))
-        return replace(worst, missing=missing)
+        if area not in self._areas:
+            self._areas[area] = self._air_in(area)
+        return self._areas[area]
 
     def worst_first(self) -> list[Air]:
         return sorted(map(self.area, self.areas), key=lambda air: air.severity, reverse=True)
@@ -259,6 +255,16 @@ class Conditions:
     def _counts(self, air: Air, leading: Concentration) -> bool:
         column = self.grid.column[air.station or ""]
         return bool(self.levels[leading.parameter].counts[-1, column])
+
+    def _air_in(self, area: str) -> Air:
+        stations = [self.station(name) for name in self.stations_in(area)]
+        counted = [air for air in stations if air.leading and self._counts(air, air.leading)]
+        measured = {parameter for air in stations for parameter in air.values}
+        missing = tuple(dict.fromkeys(p for a in stations for p in a.missing if p not in measured))
+        worst = max(counted, key=lambda air: air.severity, default=None)
+        if worst is None or (missing and worst.level < self.alert_level):
+            return Air(area, None, missing=missing, muted=all(air.muted for air in stations))
+        return replace(worst, missing=missing)
 
     def _air_at(self, station: str) -> Air:
         column, area = self.grid.column[station], self.area_of[station]

@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from airwatch.advisories.changes import CLEARS_AFTER, supported
+from airwatch.advisories.changes import clears_after, supported
 from airwatch.advisories.conditions import Conditions
 from airwatch.events import Event, Review
 from airwatch.parameters import label
@@ -37,7 +37,7 @@ def _episodes(
     bad = np.flatnonzero(levels)
     clean_hours = (hours.fresh[:, area] & (levels == 0)).cumsum()
     lulls = np.diff(clean_hours[bad], append=clean_hours[-1])
-    ends = np.flatnonzero(lulls >= CLEARS_AFTER) + 1
+    ends = np.flatnonzero(lulls >= clears_after(conditions, parameter)) + 1
     for number, rows in enumerate(np.split(bad, ends)):
         if opens[rows].any():
             first = int(rows[opens[rows].argmax()])

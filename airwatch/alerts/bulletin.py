@@ -84,6 +84,10 @@ def worst_first(areas: Iterable[AreaNews]) -> list[AreaNews]:
     return sorted(areas, key=lambda each: (each.level, each.air.severity), reverse=True)
 
 
+def by_present_air(areas: Iterable[AreaNews]) -> list[AreaNews]:
+    return sorted(areas, key=lambda each: (each.air.severity, each.level), reverse=True)
+
+
 def bulletin(
     changed: list[AreaNews], unchanged: list[AreaNews], episodes: list[Event], told: Told
 ) -> News:
@@ -100,7 +104,7 @@ def bulletin(
         "episode" if plain else "advisory",
         [event for each in ordered for event in _episodes_of(each, episodes)],
         first.level or told[first.name][0],
-        {"areas": changed, "unchanged": worst_first(unchanged)},
+        {"areas": changed, "unchanged": by_present_air(unchanged)},
         {each.name: (each.level, each.advisory.id) for each in changed if each.advisory},
     )
 

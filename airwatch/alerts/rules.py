@@ -15,6 +15,7 @@ from airwatch.alerts.outlook import Days
 from airwatch.alerts.subscribers import Subscriber
 from airwatch.clock import DAY
 from airwatch.events import OF_THE_AIR, REVISABLE, Event
+from airwatch.standards.edition import PARTICLES
 
 Verdict = tuple[list[News], list[Event]]
 
@@ -22,7 +23,6 @@ NEWS_FOR = DAY  # after its end, an event that nobody was told of is history
 LATEST_FEED = 4 * DAY
 WARNED_DAYS = 2  # the third day's forecast is little better than the season's mean
 FORECAST_QUIET = 3 * DAY  # one warning covers the three days that it forecasts
-BASELINE_LAG = DAY  # after an all-clear, in which "the same as yesterday" is no warning
 HOTSPOT_LEVEL = 3  # a local rise into a lower category is recorded, but not sent
 OF_INSTRUMENTS = ("fault", "silence", "drift")
 
@@ -32,17 +32,15 @@ def forecast_rule(
     advisories: Mapping[str, Advisory],
     warned: Told,
     lowest: int,
-    setting: Setting,
 ) -> dict[str, int]:
     """Return the level to warn each area of, unless an advisory or a recent warning already has."""
     due = {}
     for area, ahead in days.items():
-        bad = [day for day in ahead[:WARNED_DAYS] if day["alarming"]]
+        # "The same as yesterday" is no warning.
+        modelled = (day for day in ahead[:WARNED_DAYS] if not day["model"].startswith("baseline"))
         if (last := advisories.get(area)) and last.level >= max(lowest, 1):
             continue
-        if last and setting.as_of - last.issued < BASELINE_LAG:
-            bad = [day for day in bad if not day["model"].startswith("baseline")]
-        level = max((day["level"] for day in bad), default=0)
+        level = max((day["level"] for day in modelled if day["alarming"]), default=0)
         if level > warned.get(area, (0, None))[0]:
             due[area] = level
     return due
@@ -70,7 +68,12 @@ def hotspot_rule(
         if event.kind != "hotspot" or event.settled:
             continue
         last = advisories.get(area_of.get(event.station or "", ""))
-        advised = last and (last.level >= max(subscriber.level, 1) or last.issued > event.started)
+        alike = PARTICLES if event.parameter in PARTICLES else (event.parameter,)
+        advised = (
+            last
+            and last.parameter in (*alike, None)
+            and (last.level >= max(subscriber.level, 1) or last.issued > event.started)
+        )
         # At the alert level it is for an advisory to speak, once a second reading bears it out.
         unconfirmed = event.facts.get("at_alert_level") and subscriber.public
         slight = event.level < max(subscriber.level, min(HOTSPOT_LEVEL, setting.level))

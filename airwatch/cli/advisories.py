@@ -65,7 +65,9 @@ def list_advisories(
         answer(context, ADVISORIES, output, detail=detail, days=(first, last))
 
 
-advisory.command("list")(list_advisories)
+advisory.command("list", help="The same as without a command.\n\nExample: airwatch advisory list")(
+    list_advisories
+)
 
 
 @advisory.command()

@@ -7,7 +7,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from airwatch.advisories.changes import Advisory
 from airwatch.alerts import rules
-from airwatch.alerts.bulletin import worst_first
+from airwatch.alerts.bulletin import by_present_air, worst_first
 from airwatch.alerts.message import News, some
 from airwatch.alerts.subscribers import Subscriber
 from airwatch.alerts.thresholds import forecast_exceedances
@@ -68,7 +68,7 @@ def _verdicts(
     if "forecast" in wants and run.is_morning:
         warned = advisories.told(con, subscriber.name, run.moment, quiet_since)
         days = composer.area_days(subscriber)
-        due = rules.forecast_rule(days, heard, warned, subscriber.level, setting)
+        due = rules.forecast_rule(days, heard, warned, subscriber.level)
         areas = [composer.area_news(area, None, "open", due[area], subscriber) for area in due]
         yield [rules.forecast_news(worst_first(areas), warned)] if areas else [], []
     if "hotspot" in wants:
@@ -99,6 +99,5 @@ def _digest(
         standing = latest[area] if area in latest and latest[area].level else None
         level = standing.level if standing else 0
         areas.append(composer.area_news(area, standing, "", level, subscriber))
-    areas.sort(key=lambda each: (each.air.severity, each.level), reverse=True)
     listed = [event for event in known if event.kind in kinds and event.notable]
-    return rules.digest(listed, areas, composer.setting)
+    return rules.digest(listed, by_present_air(areas), composer.setting)

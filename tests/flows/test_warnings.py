@@ -226,7 +226,7 @@ def test_the_town_that_is_still_in_smoke_gets_no_all_clear(network):
     network.run(6, 29)
     assert [change for _, change, _ in network.advisories()] == ["open"]
     assert len(network.mail("town")) == 1
-    cleared, still_bad = " ".join(network.mail("public")[-1].split()).split("still stand in")
+    cleared, still_bad = " ".join(network.mail("public")[-1].split()).split("Still bad:")
     assert cleared.startswith("city: All clear in Coast, but not everywhere")
     assert "Town" in still_bad and "Town" not in cleared
 

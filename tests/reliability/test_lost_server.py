@@ -12,7 +12,7 @@ from tests.support import sql
 
 
 def test_a_run_outlives_its_prefect_server_and_says_so_in_a_line(watched, mailbox, tmp_path):
-    put_days(watched, [10, 10, 90], first=(datetime.now(UTC) - START).days - 3)
+    put_days(watched, [10, 10, 90, 90], first=(datetime.now(UTC) - START).days - 3)
     command = [sys.executable, "-m", "airwatch", "-w", watched.root, "run", "hourly"]
     # While we have its turn, the run waits inside its flow.
     with filelock.FileLock(f"{watched.database.path}.run.lock"):  # noqa: SIM117
@@ -26,7 +26,7 @@ def test_a_run_outlives_its_prefect_server_and_says_so_in_a_line(watched, mailbo
     assert last.startswith("Error: Prefect's server stopped answering.")
     assert progress[-2] == "Writing the report"
     assert progress[-1].startswith("The run has finished.")
-    assert subjects(mailbox) == ["PM2.5 episode: Unhealthy"]
+    assert subjects(mailbox) == ["Air quality in A, B, C: Unhealthy"]
     assert sql(watched, "SELECT flow, status FROM runs") == [("hourly", "completed")]
 
 

@@ -18,7 +18,7 @@ from tests.reliability.unscheduled import run_flow
 from tests.store.test_database import notebook
 from tests.support import configure, destination, live_run, sql
 
-SMOG, FAILED = "PM2.5 episode: Unhealthy", "The hourly run failed"
+SMOG, FAILED = "Air quality in A, B, C: Unhealthy", "The hourly run failed"
 
 
 @contextmanager
@@ -133,7 +133,7 @@ def test_after_a_week_off_only_what_matters_now_is_sent(watched, mailbox):
     assert "expired undelivered" in mailbox.messages[1].get_body("plain").get_content()
     assert sql(watched, "SELECT count(*) FROM readings") == [(39 * 24,)]
     assert sql(watched, "SELECT kind, ended < now() FROM events ORDER BY 1") == [
-        *[("episode", True)] * 2,
+        *[("episode", True)] * 2 * 3,
         ("silence", True),
     ]
     assert sql(watched, "SELECT max(day)::TEXT FROM forecasts") == [("2025-01-13",)]
@@ -145,4 +145,4 @@ def test_after_a_week_off_only_the_episode_under_way_is_announced(watched, mailb
     put_days(watched, [10, 10, 90, 10, 10, 10, 200], first=2)
     for flow in ("hourly", "daily"):
         run_flow(flow, watched, day(9))
-    assert subjects(mailbox) == [SMOG, "PM2.5 episode: Very Unhealthy"]
+    assert subjects(mailbox) == [SMOG, "Air quality in A, B, C: Very Unhealthy"]

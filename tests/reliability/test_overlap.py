@@ -8,7 +8,7 @@ from tests.reliability.forked import Command
 from tests.reliability.inbox import day, put_days, subjects
 from tests.support import sql
 
-SMOG = "PM2.5 episode: Unhealthy"
+SMOG = "Air quality in A, B, C: Unhealthy"
 
 
 def commands(workspace, env, now):

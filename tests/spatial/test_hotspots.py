@@ -143,7 +143,7 @@ def test_the_camp_fire(shared, day):
 
     episodes = find_episodes(conditions_of(history)).found
     during = [each for each in episodes if each.started < after and (each.ended or after) > first]
-    named = [station for event in during for station in event.stations]
+    named = [station for event in during if event.level >= 5 for station in event.stations]
     counties = set(stations.loc[named, "countyName"])
     assert counties >= {"Butte", "Colusa", "Sutter", "Yolo", "Sacramento"}
     assert counties >= {"San Francisco", "Alameda", "Contra Costa", "Marin", "Santa Clara"}

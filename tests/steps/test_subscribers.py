@@ -302,7 +302,7 @@ def test_the_publics_digest_shows_no_faulty_reading_and_no_stale_episode(workspa
     run_on(workspace, 6)
     body, chart = sql(workspace, "SELECT body, chart FROM store.outbox WHERE rule = 'digest'")[-1]
     assert "77.7" not in f"{body} {chart}"
-    assert "Town (advisory: Unhealthy). PM2.5 is not available." in body
+    assert "Town (an advisory stands). PM2.5 is not available." in body
 
 
 def test_a_rule_by_level_takes_the_averaging_time_of_the_index(workspace):
