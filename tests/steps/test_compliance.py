@@ -88,7 +88,8 @@ def test_it_says_what_decides_a_verdict(workspace):
     then = datetime.now(UTC)
     with workspace.database.write() as con:
         con.execute(
-            """INSERT INTO store.flags SELECT series, start, minutes, 'suspect', 'spike', now(), false
+            """INSERT INTO store.flags
+            SELECT series, start, minutes, 'suspect', 'spike', now(), false
             FROM store.measurements WHERE value = 70"""
         )
     found = results(workspace)
