@@ -2,7 +2,11 @@
 
 
 class AirwatchError(Exception):
-    """A problem the user can mend. Its message names the cause and the remedy, and no secret."""
+    """A problem the user can mend. Its message names the cause and the remedy, and no secret.
+
+    It names an argument as Python does, in backticks: `layout=` or `unit=ppb`. The command line
+    shows that as its option.
+    """
 
 
 class StoreError(AirwatchError):

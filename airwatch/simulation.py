@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from airwatch.averages import hour_grid
+from airwatch.timeseries.averages import hour_grid
 
 Array = NDArray[np.float64]
 

@@ -9,9 +9,9 @@ from evidently.presets import DataDriftPreset
 from scipy.signal import lfilter
 
 from airwatch.clock import DAY
-from airwatch.history import History
 from airwatch.quality.drift import compare, find_drift
 from airwatch.simulation import SimulatedNetwork
+from airwatch.timeseries.history import History
 
 END = datetime(2025, 1, 1, tzinfo=UTC)
 

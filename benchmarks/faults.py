@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 
 from airwatch.clock import DAY, HOUR, day_start, local_day
-from airwatch.history import History
 from airwatch.sources.batch import Batch
 from airwatch.steps.ingest import Ingest
 from airwatch.steps.replay import replay
 from airwatch.store import history
 from airwatch.store.schema import scalar
+from airwatch.timeseries.history import History
 from airwatch.workspace import Workspace
 from benchmarks.common import real_workspace
 

@@ -22,9 +22,9 @@ from airwatch.clock import DAY, day_start
 from airwatch.forecast import Inputs, PooledSVR
 from airwatch.forecast.candidates import COST, PENALTY
 from airwatch.forecast.view import root
-from airwatch.history import History
 from airwatch.steps.backtest import backtest
 from airwatch.store import history
+from airwatch.timeseries.history import History
 from airwatch.workspace import Workspace
 from benchmarks.common import peer, race, real_workspace
 

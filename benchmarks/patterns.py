@@ -19,7 +19,6 @@ from threadpoolctl import threadpool_limits
 from airwatch.cli.studies import load_period
 from airwatch.clock import DAY
 from airwatch.errors import TooLittleHistory
-from airwatch.history import History
 from airwatch.patterns import Regimes
 from airwatch.patterns.counterfactual import intervention
 from airwatch.patterns.pmf import apportion
@@ -27,6 +26,7 @@ from airwatch.patterns.scaling import LogScaler
 from airwatch.patterns.som import SelfOrganisingMap
 from airwatch.sources.files.speciation import read_speciation
 from airwatch.studies.selection import daily_means, weather_at
+from airwatch.timeseries.history import History
 from benchmarks.common import (
     BEIJING,
     DATA,

@@ -14,7 +14,6 @@ import numpy as np
 import pandas as pd
 
 from airwatch.clock import DAY, HOUR
-from airwatch.history import History
 from airwatch.simulation import SimulatedNetwork
 from airwatch.sources.files import read_stations
 from airwatch.spatial.association import getis_ord, neighbour_weights, q_values
@@ -23,6 +22,7 @@ from airwatch.spatial.interpolation import choose, compare
 from airwatch.spatial.neighbours import among, nearest
 from airwatch.standards import load_index
 from airwatch.store import history as stored
+from airwatch.timeseries.history import History
 from benchmarks.common import DATA, best_of, race, real_workspace, run_parts
 
 INDEX = load_index("us-epa", date(2025, 1, 1))

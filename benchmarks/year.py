@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from airwatch.clock import DAY, HOUR, day_start, local_day
-from airwatch.decisions import Decision
+from airwatch.events.decisions import Decision
 from airwatch.new_workspace import create
 from airwatch.simulation import SimulatedNetwork
 from airwatch.steps.run import Summary

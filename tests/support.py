@@ -14,7 +14,6 @@ from airwatch.advisories.areas import reporting_areas
 from airwatch.advisories.conditions import Conditions
 from airwatch.cli import app
 from airwatch.clock import DAY, Moment
-from airwatch.history import History
 from airwatch.quality.broken import screen
 from airwatch.simulation import SimulatedNetwork
 from airwatch.sources.batch import Batch
@@ -22,6 +21,7 @@ from airwatch.standards import load_index
 from airwatch.steps.ingest import Ingest
 from airwatch.steps.run import Run
 from airwatch.store.schema import records
+from airwatch.timeseries.history import History
 from airwatch.workspace import Workspace
 
 US = load_index("us-epa", date(2025, 1, 1))  # PM2.5 reaches level 3 at 35.5

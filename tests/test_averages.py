@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from airwatch.averages import quantile
+from airwatch.timeseries.averages import quantile
 
 
 @given(st.integers(1, 12), st.sampled_from([3, 2000]), st.sampled_from([0.2, 0.5, 0.85]))

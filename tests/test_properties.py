@@ -14,13 +14,13 @@ from scipy import constants
 
 from airwatch.alerts.message import Setting
 from airwatch.alerts.rules import station_rule
-from airwatch.averages import daily_statistics, hour_grid
 from airwatch.clock import DAY, HOUR, floor_hour, parse_period, parse_time, show_time
 from airwatch.errors import AirwatchError
-from airwatch.events import Event, Review, reconcile
+from airwatch.events.event import Event, Review, reconcile
 from airwatch.new_workspace import create
 from airwatch.sources.files import ReadOptions, read_file
 from airwatch.standards import load_index
+from airwatch.timeseries.averages import daily_statistics, hour_grid
 from airwatch.units import conversion, spell_unit
 from tests.support import NOON, readings, sql, store
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from airwatch.globe import EARTH_RADIUS_KM, distance_km, unit_vectors
+from airwatch.spatial.globe import EARTH_RADIUS_KM, distance_km, unit_vectors
 
 TOWN_KM = 15  # from an area's central station
 # The EEA and AURN give a station's surroundings as its area, and "urban" is no place.

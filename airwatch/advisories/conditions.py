@@ -18,7 +18,7 @@ from airwatch.advisories.levels import (
     without_lone_spikes,
 )
 from airwatch.clock import HOUR
-from airwatch.events import BROKEN, REVISABLE, Subject
+from airwatch.events.event import BROKEN, REVISABLE, Subject
 from airwatch.parameters import label
 from airwatch.quality.broken import Screened, is_clean_nearby
 from airwatch.standards import Category, Index, Rating

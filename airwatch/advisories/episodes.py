@@ -7,7 +7,7 @@ import numpy as np
 
 from airwatch.advisories.changes import clears_after, supported
 from airwatch.advisories.conditions import Conditions
-from airwatch.events import Event, Review
+from airwatch.events.event import Event, Review
 from airwatch.parameters import label
 
 WATCHED_HOURS = 72  # after an area's last value, for which its episode is taken to go on

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from airwatch.averages import local_days
 from airwatch.quality.broken import Screened
 from airwatch.quality.checks import LONGEST_GAP, SPIKE
 from airwatch.standards import Index
 from airwatch.standards.realtime import Array, Means, daily_means, realtime_means
+from airwatch.timeseries.averages import local_days
 
 CURRENT_HOURS = 3  # for which an hourly value is current after its hour has ended
 CURRENT_DAILY_HOURS = 4 * 24  # and a daily value

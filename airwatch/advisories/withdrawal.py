@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from airwatch.advisories.conditions import Conditions
 from airwatch.clock import HOUR
-from airwatch.decisions import Decision
-from airwatch.events import BROKEN, Event
-from airwatch.history import History
+from airwatch.events.decisions import Decision
+from airwatch.events.event import BROKEN, Event
+from airwatch.timeseries.history import History
 
 PEAK_STANDS = 0.9  # of a hotspot's peak; a smaller revision disproves nothing
 

@@ -7,7 +7,7 @@ from typing import Any
 from airwatch.advisories.changes import Advisory, change_between, recent_level
 from airwatch.advisories.conditions import Air, Concentration, Conditions
 from airwatch.alerts.message import News
-from airwatch.events import Event
+from airwatch.events.event import Event
 from airwatch.parameters import label
 from airwatch.standards import Category
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from airwatch.averages import quantile
-from airwatch.history import History
 from airwatch.parameters import label
+from airwatch.timeseries.averages import quantile
+from airwatch.timeseries.history import History
 
 DAYS = 5
 

@@ -7,7 +7,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from airwatch.clock import show_time
-from airwatch.events import Event
+from airwatch.events.event import Event
 from airwatch.standards import Index
 
 

@@ -14,7 +14,7 @@ from airwatch.alerts.message import News, Setting
 from airwatch.alerts.outlook import Days
 from airwatch.alerts.subscribers import Subscriber
 from airwatch.clock import DAY
-from airwatch.events import OF_THE_AIR, REVISABLE, Event
+from airwatch.events.event import OF_THE_AIR, REVISABLE, Event
 from airwatch.standards.edition import PARTICLES
 
 Verdict = tuple[list[News], list[Event]]

@@ -9,7 +9,7 @@ import pandas as pd
 from airwatch.clock import DAY
 from airwatch.config import PUBLIC_RULES, RULES, Config, Destination
 from airwatch.errors import AirwatchError
-from airwatch.events import Event
+from airwatch.events.event import Event
 from airwatch.standards import Index
 
 AREAS = ["area", "reporting_area"]  # a destination may name either

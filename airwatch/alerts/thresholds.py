@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 
 from airwatch.alerts.message import News
-from airwatch.averages import running_mean
 from airwatch.config import OwnRule
-from airwatch.events import Event, Review
-from airwatch.history import History
+from airwatch.events.event import Event, Review
 from airwatch.parameters import label
 from airwatch.spatial.hotspots import peak_level
-from airwatch.spells import instant, spells
 from airwatch.standards import Index
 from airwatch.standards.realtime import averaging
+from airwatch.timeseries.averages import running_mean
+from airwatch.timeseries.history import History
+from airwatch.timeseries.spells import instant, spells
 
 CLEARS_AT = 0.8  # of what opens a rule, so that hovering round it is one event
 STATISTICS = {1: "max_1h", 8: "max_8h", 24: "mean"}

@@ -81,7 +81,7 @@ def _decide(
     by: str | None,
     reason: str | None,
 ) -> None:
-    from airwatch.decisions import Decision
+    from airwatch.events.decisions import Decision
     from airwatch.store import decisions
 
     station, parameter, instrument = subject

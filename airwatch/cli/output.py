@@ -20,12 +20,23 @@ if TYPE_CHECKING:
     from airwatch.store.queries import Table
 
 DEGRADED = 3  # the exit status of a run that finished, but had to leave something out
+OPTIONS = {"start": "from", "end": "to"}  # the arguments whose options have other names
 FITTED_ROWS = 500  # fitting columns to the terminal is slow for more
 
 
 def printable(text: str) -> str:
     """Replace control characters, with which a station's name could drive the terminal."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
+
+
+def as_options(message: str) -> str:
+    """Name the arguments in one of the core's messages as options: `unit=ppb` as --unit ppb."""
+
+    def option(match: re.Match[str]) -> str:
+        name, value = OPTIONS.get(match[1], match[1]).replace("_", "-"), match[2]
+        return f"--{name}" if value in ("", "True") else f"--{name} {value}"
+
+    return re.sub(r"`([a-z_]+)=([^`]*)`", option, message)
 
 
 def spreadsheet_text(text: str) -> str:

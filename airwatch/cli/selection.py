@@ -9,7 +9,7 @@ from airwatch.cli.studies import load_period
 from airwatch.parameters import POLLUTANTS
 
 if TYPE_CHECKING:
-    from airwatch.history import History
+    from airwatch.timeseries.history import History
     from airwatch.workspace import Workspace
 
 Pollutant = Annotated[

@@ -15,8 +15,8 @@ from airwatch.errors import AirwatchError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from airwatch.history import History
     from airwatch.steps.run import Run
+    from airwatch.timeseries.history import History
     from airwatch.workspace import Workspace
 
 PANEL = "Hotspots and maps"

@@ -15,8 +15,8 @@ from airwatch.errors import AirwatchError
 from airwatch.parameters import PARAMETERS
 
 if TYPE_CHECKING:
-    from airwatch.history import History
     from airwatch.report.study import Study
+    from airwatch.timeseries.history import History
     from airwatch.workspace import Workspace
 
 analyze = typer.Typer(no_args_is_help=True, help="Study where and why. Each writes a report.")

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from airwatch.averages import quantile
 from airwatch.forecast.features import TRACE, Cases
 from airwatch.forecast.learners import Network, Trees
 from airwatch.forecast.surroundings import LEADS
 from airwatch.forecast.svr import Bumps, Plane, PooledSVR
 from airwatch.forecast.view import Array, root
+from airwatch.timeseries.averages import quantile
 
 State = dict[str, NDArray[Any]]
 

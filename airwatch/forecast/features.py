@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from airwatch.averages import HOURS_A_DAY_NEEDS
 from airwatch.clock import DAY
 from airwatch.forecast import feed
 from airwatch.forecast.feed import LEVEL_DAYS
@@ -23,7 +22,8 @@ from airwatch.forecast.view import (
     root,
     weighted_mean,
 )
-from airwatch.history import History
+from airwatch.timeseries.averages import HOURS_A_DAY_NEEDS
+from airwatch.timeseries.history import History
 
 SPANS = (24, 12, 6, 3, 1)  # hours before the end of the readings
 TRACE = 0.1  # µg/m³, added to keep a ratio of near-zero concentrations in bounds

@@ -5,9 +5,9 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
-from airwatch.averages import HOURS_A_DAY_NEEDS
 from airwatch.clock import DAY, HOUR, day_start
-from airwatch.history import History
+from airwatch.timeseries.averages import HOURS_A_DAY_NEEDS
+from airwatch.timeseries.history import History
 
 LEVEL_DAYS = 28  # a station silent for longer gets no forecast
 SAMPLE = 100  # stations that stand for a larger network

@@ -18,8 +18,8 @@ from airwatch.forecast.feed import LEVEL_DAYS, last_whole_day
 from airwatch.forecast.lesson import WEEK, Lesson
 from airwatch.forecast.record import ENTRY, FEWEST_DAYS, HIGH, LOW, Record, chance_of
 from airwatch.forecast.surroundings import LEADS
-from airwatch.history import RECENT_DAYS, History
 from airwatch.parameters import STATISTICS, label
+from airwatch.timeseries.history import RECENT_DAYS, History
 
 FORMAT = 6  # raise it when an input changes its meaning, so that stored models are retrained
 PEAKS = {"o3": "max_8h", "no2": "max_1h"}

@@ -22,7 +22,7 @@ from airwatch.forecast.view import (
     root,
     weighted_mean,
 )
-from airwatch.globe import distance_km
+from airwatch.spatial.globe import distance_km
 
 LEADS = (1, 2, 3)
 LEVEL_HOURS = 24 * LEVEL_DAYS

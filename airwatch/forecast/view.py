@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from airwatch.clock import DAY, HOUR, day_start
 from airwatch.forecast.feed import LEVEL_DAYS, last_whole_day, measured, sample, wall_clock
-from airwatch.history import History
+from airwatch.timeseries.history import History
 
 Array = NDArray[np.float64]
 

@@ -11,11 +11,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from airwatch.errors import TooLittleHistory
-from airwatch.history import History
 from airwatch.parameters import POLLUTANTS
 from airwatch.patterns.arrays import Array, State, distances, sample, stored
 from airwatch.patterns.names import name_day
 from airwatch.patterns.scaling import LogScaler
+from airwatch.timeseries.history import History
 
 DAYS_NEEDED = 30
 TRAINING_ROWS = 20_000

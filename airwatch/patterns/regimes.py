@@ -7,11 +7,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, ward
 
-from airwatch.history import History
 from airwatch.patterns.arrays import Array, State, means, stored, totals
 from airwatch.patterns.days import DayModel, station_days
 from airwatch.patterns.names import name_day, still_fits
 from airwatch.patterns.som import SelfOrganisingMap
+from airwatch.timeseries.history import History
 
 MAX_SIDE = 8
 MAX_REGIMES = 6

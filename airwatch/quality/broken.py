@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from airwatch.decisions import Decision, maintenance, overruled
-from airwatch.events import BROKEN, Event
-from airwatch.history import History
+from airwatch.events.decisions import Decision, maintenance, overruled
+from airwatch.events.event import BROKEN, Event
 from airwatch.parameters import label
 from airwatch.quality import checks
 from airwatch.quality.checks import Series
 from airwatch.spatial.neighbours import highest_nearby
 from airwatch.standards import Index
+from airwatch.timeseries.history import History
 
 FULL_SCALE = 985  # µg/m³; the ranges of the usual particle analysers end here or above
 SETTLED_HOURS = 6  # of clean air at the neighbours, before they count against a high reading

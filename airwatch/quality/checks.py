@@ -11,13 +11,13 @@ from functools import cache, partial
 import numpy as np
 import pandas as pd
 
-from airwatch.averages import quantile
 from airwatch.clock import DAY
-from airwatch.events import Event
-from airwatch.history import History
+from airwatch.events.event import Event
 from airwatch.parameters import label
 from airwatch.spatial.neighbours import among, nearest
-from airwatch.spells import instant, spells
+from airwatch.timeseries.averages import quantile
+from airwatch.timeseries.history import History
+from airwatch.timeseries.spells import instant, spells
 
 FLAT_HOURS, FLAT_DAYS = 8, 5
 LONGEST_GAP = 2  # rows; the same value on both sides of an outage is no flat line

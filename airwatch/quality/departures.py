@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from airwatch.averages import blocks, quantile
-from airwatch.history import History
 from airwatch.spatial.neighbours import among, nearest, on_log_scale
+from airwatch.timeseries.averages import blocks, quantile
+from airwatch.timeseries.history import History
 
 Array = NDArray[np.float64]
 

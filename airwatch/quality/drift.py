@@ -13,13 +13,13 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.stats import wasserstein_distance
 
-from airwatch.averages import quantile
-from airwatch.events import Event, Review, Subject
-from airwatch.history import History
+from airwatch.events.event import Event, Review, Subject
 from airwatch.parameters import label
 from airwatch.quality.departures import Array, Departures, departures
 from airwatch.quality.faults import NEW_NORMAL, without_faults
-from airwatch.spells import instant
+from airwatch.timeseries.averages import quantile
+from airwatch.timeseries.history import History
+from airwatch.timeseries.spells import instant
 
 WINDOW = 14  # days
 WINDOW_NEEDS = 10  # days with a value

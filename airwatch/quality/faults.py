@@ -4,15 +4,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from airwatch.clock import DAY
-from airwatch.events import BROKEN, Event, Review
-from airwatch.history import History
+from airwatch.events.event import BROKEN, Event, Review
 from airwatch.parameters import label
 from airwatch.quality import checks
 from airwatch.quality.checks import Series
 from airwatch.quality.departures import Departures, departures
 from airwatch.quality.gain import find_steps, has_returned
-from airwatch.spells import instant
 from airwatch.standards import Index
+from airwatch.timeseries.history import History
+from airwatch.timeseries.spells import instant
 
 NEW_NORMAL = 120 * DAY  # a change in level that lasts this long is how the series now reads
 WITHHELD = (*BROKEN, "spike")  # the causes whose readings open no advisory

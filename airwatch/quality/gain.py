@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from airwatch.averages import quantile
 from airwatch.quality.departures import Array, Departures
+from airwatch.timeseries.averages import quantile
 
 LENGTHS = (4, 5, 6, 7, 10, 14)  # days since the step
 LONE_LENGTH = 10  # without neighbours, a shorter one may be a plume

@@ -7,12 +7,12 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
-from airwatch.averages import local_days
 from airwatch.clock import HOUR, show_time
-from airwatch.events import Event, Review, Subject
-from airwatch.history import History
+from airwatch.events.event import Event, Review, Subject
 from airwatch.parameters import label
-from airwatch.spells import instant, spells
+from airwatch.timeseries.averages import local_days
+from airwatch.timeseries.history import History
+from airwatch.timeseries.spells import instant, spells
 
 OVERDUE = 3  # hours past its usual delay, after which an hourly feed is silent
 DAILY = 36  # the same for a feed of daily values

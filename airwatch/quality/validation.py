@@ -16,8 +16,8 @@ from great_expectations.expectations.expectation import Expectation
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 
 from airwatch.errors import AirwatchError
-from airwatch.groups import group_numbers
 from airwatch.parameters import PARAMETERS
+from airwatch.timeseries.groups import group_numbers
 
 KEY = ["station", "instrument", "start", "minutes"]
 FLAGS = ("ok", "suspect", "invalid")

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageColor
 
-from airwatch.globe import EARTH_RADIUS_KM
 from airwatch.report.figures import RAMP
+from airwatch.spatial.globe import EARTH_RADIUS_KM
 from airwatch.spatial.interpolation import Surface
 
 WIDTH, HEIGHT, MARGIN = 640, 520, 50

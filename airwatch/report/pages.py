@@ -13,7 +13,7 @@ import orjson
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from airwatch.clock import show_time
-from airwatch.events import Event
+from airwatch.events.event import Event
 from airwatch.parameters import STATISTICS, label
 
 

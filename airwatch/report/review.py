@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from airwatch.averages import local_days
 from airwatch.clock import DAY
-from airwatch.events import KINDS
+from airwatch.events.event import KINDS
 from airwatch.parameters import POLLUTANTS, STATISTICS, label
 from airwatch.report import figures
 from airwatch.report.charts import ORANGE
 from airwatch.report.snapshot import RECENT_DAYS, Snapshot
+from airwatch.timeseries.averages import local_days
 
 WORST_SHOWN = 30  # stations, in the chart of capture
 

@@ -11,10 +11,10 @@ from airwatch.advisories.changes import Advisory
 from airwatch.advisories.conditions import Conditions
 from airwatch.alerts.message import Setting
 from airwatch.clock import HOUR
-from airwatch.decisions import Decision
-from airwatch.events import OF_THE_AIR, Event
-from airwatch.history import History
+from airwatch.events.decisions import Decision
+from airwatch.events.event import OF_THE_AIR, Event
 from airwatch.patterns import Regimes
+from airwatch.timeseries.history import History
 
 RECENT_DAYS = 30  # of hours, events and alerts
 Rows = Sequence[Mapping[str, Any]]

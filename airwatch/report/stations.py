@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
-from airwatch.events import Event
+from airwatch.events.event import Event
 from airwatch.parameters import PARAMETERS, label
 from airwatch.report import figures
 from airwatch.report.charts import BLUE, GREY, Figure, forecast_trace, rounded

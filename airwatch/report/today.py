@@ -10,12 +10,12 @@ from airwatch.advisories.conditions import Air
 from airwatch.alerts.outlook import Days, fit_to_show, rated, typical_days, worst_days
 from airwatch.clock import DAY
 from airwatch.errors import AirwatchError
-from airwatch.history import History
 from airwatch.report.charts import Figure, network_chart
 from airwatch.report.network_map import draw_map
 from airwatch.report.pages import file_name
 from airwatch.report.snapshot import Snapshot
 from airwatch.spatial.interpolation import Surface, surface
+from airwatch.timeseries.history import History
 
 CHART_DAYS = 14
 MAPPED_FROM = 5  # stations

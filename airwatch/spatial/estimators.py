@@ -14,7 +14,7 @@ from scipy.optimize import minimize
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from airwatch.errors import AirwatchError
-from airwatch.globe import distance_km
+from airwatch.spatial.globe import distance_km
 
 Array = NDArray[np.float64]
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from airwatch.averages import quantile
 from airwatch.spatial.neighbours import among, on_log_scale
+from airwatch.timeseries.averages import quantile
 
 Array = NDArray[np.float64]
 

@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from airwatch.events import Event, Review
-from airwatch.globe import distance_km
-from airwatch.history import History
+from airwatch.events.event import Event, Review
 from airwatch.parameters import label
 from airwatch.spatial.excess import Array, Excess, excess
+from airwatch.spatial.globe import distance_km
 from airwatch.spatial.neighbours import LOCAL_KM, nearest
 from airwatch.spatial.vanes import SECTORS, Vanes
-from airwatch.spells import instant, spells
 from airwatch.standards import Index
+from airwatch.timeseries.history import History
+from airwatch.timeseries.spells import instant, spells
 
 WINDOW, SUSTAINED = 6, 3  # hours that are averaged, and how many of them must be high
 OPENS_AT, DAY_OPENS_AT = 2.9, 5.0  # standard deviations

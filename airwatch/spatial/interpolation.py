@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from airwatch.errors import AirwatchError
-from airwatch.globe import EARTH_RADIUS_KM
 from airwatch.spatial.estimators import Array, Interpolator, InverseDistance, Kriging
+from airwatch.spatial.globe import EARTH_RADIUS_KM
 
 PLACE = ["latitude", "longitude"]
 KRIGING_NEEDS = 6  # stations

@@ -5,8 +5,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from airwatch.averages import blocks, quantile
-from airwatch.globe import distance_km, unit_vectors
+from airwatch.spatial.globe import distance_km, unit_vectors
+from airwatch.timeseries.averages import blocks, quantile
 
 NEIGHBOURS = 5
 LOCAL_KM = 50  # beyond it, two stations share no source

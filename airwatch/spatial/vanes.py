@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from airwatch.globe import distance_km
-from airwatch.history import History
 from airwatch.spatial.excess import Array
+from airwatch.spatial.globe import distance_km
+from airwatch.timeseries.history import History
 
 SECTORS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 CALM = 0.5  # m/s

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from airwatch.averages import CAPTURE
 from airwatch.standards.index import Index
 from airwatch.standards.nowcast import nowcast
+from airwatch.timeseries.averages import CAPTURE
 
 Array = NDArray[np.float64]
 

@@ -10,7 +10,7 @@ from airwatch.advisories.conditions import Conditions
 from airwatch.advisories.episodes import find_episodes
 from airwatch.advisories.withdrawal import is_borne_out, withdrawn
 from airwatch.alerts.message import some
-from airwatch.events import REVISABLE, reconcile
+from airwatch.events.event import REVISABLE, reconcile
 from airwatch.steps.composer import Composer
 from airwatch.steps.run import Run, log
 from airwatch.store import advisories, decisions, events

@@ -12,8 +12,8 @@ from airwatch.alerts.message import News, some
 from airwatch.alerts.subscribers import Subscriber
 from airwatch.alerts.thresholds import forecast_exceedances
 from airwatch.clock import HOUR, day_start, local_day
-from airwatch.decisions import is_expected
-from airwatch.events import KINDS, OF_THE_AIR, REVISABLE, Event
+from airwatch.events.decisions import is_expected
+from airwatch.events.event import KINDS, OF_THE_AIR, REVISABLE, Event
 from airwatch.steps.composer import Composer
 from airwatch.steps.run import Run, log
 from airwatch.store import advisories, decisions, events, outbox

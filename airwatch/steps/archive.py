@@ -5,10 +5,10 @@ from datetime import datetime
 from functools import cached_property
 
 from airwatch.forecast.feed import SAMPLE
-from airwatch.history import RECENT_DAYS, History
 from airwatch.quality.departures import HISTORY_DAYS
 from airwatch.store import history
 from airwatch.store.database import Database
+from airwatch.timeseries.history import RECENT_DAYS, History
 
 TRAINING_DAYS = 3 * 365
 

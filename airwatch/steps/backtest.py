@@ -16,7 +16,6 @@ from airwatch.forecast import Forecaster, Inputs, verification
 from airwatch.forecast.candidates import Lead
 from airwatch.forecast.feed import last_whole_day
 from airwatch.forecast.surroundings import LEADS
-from airwatch.history import RECENT_DAYS, History
 from airwatch.parameters import STATISTICS, label
 from airwatch.steps.archive import TRAINING_DAYS, Archive
 from airwatch.steps.models import inputs_of, predict, training_inputs
@@ -25,6 +24,7 @@ from airwatch.steps.run import Run, log
 from airwatch.steps.trainer import routine_reason
 from airwatch.steps.workers import Workers
 from airwatch.store import history
+from airwatch.timeseries.history import RECENT_DAYS, History
 from airwatch.workspace import Workspace
 
 SAVED = [

@@ -15,7 +15,7 @@ from airwatch.alerts.message import Message, News, Setting
 from airwatch.alerts.outlook import Days, fit_to_show, rated, typical_days, worst_days
 from airwatch.alerts.subscribers import Subscriber, is_urgent, quiet_until, subscribers
 from airwatch.alerts.wording import templates, word
-from airwatch.events import REVISABLE
+from airwatch.events.event import REVISABLE
 from airwatch.steps.run import Run
 from airwatch.store import advisories, drafts, events, forecasts, outbox, runs
 

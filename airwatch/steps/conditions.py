@@ -8,12 +8,12 @@ from duckdb import DuckDBPyConnection as Connection
 from airwatch.advisories.areas import reporting_areas
 from airwatch.advisories.conditions import HOURS_KEPT, Conditions
 from airwatch.clock import HOUR, Moment, local_day
-from airwatch.events import BROKEN
-from airwatch.history import RECENT_DAYS, History
+from airwatch.events.event import BROKEN
 from airwatch.parameters import POLLUTANTS
 from airwatch.quality.broken import screen
 from airwatch.standards import Index
 from airwatch.store import advisories, decisions, events, history
+from airwatch.timeseries.history import RECENT_DAYS, History
 from airwatch.workspace import Workspace
 
 

@@ -13,7 +13,6 @@ from airwatch.alerts.outlook import describe, rated, typical_days
 from airwatch.clock import DAY
 from airwatch.errors import TooLittleHistory
 from airwatch.forecast import Forecaster, Inputs
-from airwatch.history import History
 from airwatch.parameters import label
 from airwatch.patterns import Clusters, Regimes
 from airwatch.quality.departures import HISTORY_DAYS
@@ -25,6 +24,7 @@ from airwatch.steps.run import Run, log
 from airwatch.steps.trainer import Trainer
 from airwatch.steps.workers import Workers, on_one_core
 from airwatch.store import forecasts
+from airwatch.timeseries.history import History
 
 SIDELINED_FOR = 14 * DAY  # a series under a step or a drift, from the inputs of a forecast
 RELABELLED_DAYS = 14

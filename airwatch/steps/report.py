@@ -11,8 +11,7 @@ from airwatch.advisories.conditions import Conditions
 from airwatch.advisories.levels import CURRENT_DAILY_HOURS, CURRENT_HOURS
 from airwatch.advisories.withdrawal import withdrawn
 from airwatch.clock import DAY, Moment, floor_hour
-from airwatch.events import BROKEN, KINDS, Event
-from airwatch.history import History
+from airwatch.events.event import BROKEN, KINDS, Event
 from airwatch.patterns import Regimes
 from airwatch.quality.faults import without_faults
 from airwatch.report.pages import evidence_page
@@ -34,6 +33,7 @@ from airwatch.store import (
     site,
 )
 from airwatch.store.models import Version
+from airwatch.timeseries.history import History
 from airwatch.units import conversion
 from airwatch.workspace import PUBLIC, Workspace
 

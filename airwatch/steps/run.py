@@ -14,14 +14,14 @@ from airwatch.advisories.conditions import Conditions
 from airwatch.advisories.levels import CURRENT_HOURS
 from airwatch.alerts.message import Setting
 from airwatch.clock import DAY, HOUR, Moment, local_day, show_time
-from airwatch.decisions import maintenance, overruled
 from airwatch.errors import AirwatchError, StoreError
-from airwatch.events import REVISABLE, Event
-from airwatch.history import RECENT_DAYS, History
+from airwatch.events.decisions import maintenance, overruled
+from airwatch.events.event import REVISABLE, Event
 from airwatch.quality.faults import without_faults
 from airwatch.steps.archive import TRAINING_DAYS, Archive
 from airwatch.steps.conditions import areas_of, load_conditions
 from airwatch.store import decisions, events, history, runs
+from airwatch.timeseries.history import RECENT_DAYS, History
 from airwatch.workspace import Workspace
 
 FIRST_REVIEWED = 2 * DAY  # before the newest reading; what ended earlier is history

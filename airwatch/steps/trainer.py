@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from airwatch.clock import DAY
 from airwatch.config import Config
 from airwatch.forecast import Forecaster, Inputs
-from airwatch.history import History
 from airwatch.steps.archive import TRAINING_DAYS
 from airwatch.steps.run import Run, log
 from airwatch.store import decisions, events, history, models
 from airwatch.store.models import Version
+from airwatch.timeseries.history import History
 
 GROWTH = 1.1  # a tenth more days of history is worth training on again
 METHODS = {"regimes": "som", "clusters": "k-means, gaussian mixture"}

@@ -7,9 +7,8 @@ from datetime import datetime
 from airwatch.advisories.withdrawal import is_borne_out, withdrawn
 from airwatch.alerts.thresholds import find_exceedances
 from airwatch.clock import DAY
-from airwatch.decisions import is_expected, overruled
-from airwatch.events import REVISABLE, Event, Review, Subject, reconcile
-from airwatch.history import History
+from airwatch.events.decisions import is_expected, overruled
+from airwatch.events.event import REVISABLE, Event, Review, Subject, reconcile
 from airwatch.quality.departures import DAYS_NEEDED, HISTORY_DAYS
 from airwatch.quality.drift import DriftReview, find_drift
 from airwatch.quality.faults import find_faults, is_gradual, mark_unconfirmed, without_faults
@@ -17,6 +16,7 @@ from airwatch.quality.silence import find_silence, retire
 from airwatch.spatial.hotspots import find_hotspots
 from airwatch.steps.run import Run
 from airwatch.store import decisions, events, forecasts, runs
+from airwatch.timeseries.history import History
 
 
 class Watch:

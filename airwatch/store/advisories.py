@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from airwatch.advisories.changes import Advisory
 from airwatch.clock import Moment
-from airwatch.events import REVISABLE
+from airwatch.events.event import REVISABLE
 from airwatch.store.schema import insert, next_numbers, records, scalar
 
 

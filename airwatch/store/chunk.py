@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from airwatch.groups import group_numbers
 from airwatch.parameters import PARAMETERS
+from airwatch.timeseries.groups import group_numbers
 
 SERIES = ["station", "instrument", "parameter"]
 COLUMNS = ["start", "minutes", "value", "raw_value", "raw_unit", "ratified", "flag", "reason"]

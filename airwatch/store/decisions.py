@@ -4,8 +4,8 @@ from datetime import datetime
 
 from duckdb import DuckDBPyConnection as Connection
 
-from airwatch.decisions import Decision
 from airwatch.errors import AirwatchError
+from airwatch.events.decisions import Decision
 from airwatch.store import daily
 from airwatch.store.schema import records, scalar
 from airwatch.store.speaking import PRECEDENCE

@@ -7,7 +7,7 @@ from datetime import datetime
 from duckdb import DuckDBPyConnection as Connection
 
 from airwatch.clock import Moment
-from airwatch.events import BROKEN, Event
+from airwatch.events.event import BROKEN, Event
 from airwatch.store import daily
 from airwatch.store.schema import insert, next_numbers, records, scalar
 from airwatch.store.speaking import PRECEDENCE

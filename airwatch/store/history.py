@@ -8,12 +8,12 @@ import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 
 from airwatch.clock import DAY, day_start, local_day
-from airwatch.history import History
 from airwatch.parameters import PARAMETERS, POLLUTANTS, STATISTICS
 from airwatch.store import stations as places
 from airwatch.store import weather
 from airwatch.store.schema import scalar, timezone
 from airwatch.store.speaking import all_series, by_instrument, by_station, laid_out
+from airwatch.timeseries.history import History
 
 SHORTEST = 90  # days that a table covers even when the network is younger
 LATELY = 28  # days

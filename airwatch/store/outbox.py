@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from airwatch.alerts.message import Message
 from airwatch.clock import DAY, Moment
-from airwatch.events import Event
+from airwatch.events.event import Event
 from airwatch.store.schema import insert, records, scalar
 
 EXPIRES_AFTER = 2 * DAY  # long enough for tomorrow's daily run to try again

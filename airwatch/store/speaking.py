@@ -13,8 +13,8 @@ from duckdb import DuckDBPyConnection as Connection
 from duckdb import DuckDBPyRelation as Relation
 from numpy.typing import NDArray
 
-from airwatch.averages import hour_grid
 from airwatch.store.schema import scalar
+from airwatch.timeseries.averages import hour_grid
 
 PRECEDENCE = "modelled, low_cost, instrument"
 PART = 250_000  # rows

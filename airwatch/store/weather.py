@@ -6,9 +6,9 @@ from zoneinfo import ZoneInfo
 import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 
-from airwatch.averages import HOURS_A_DAY_NEEDS, local_days
 from airwatch.clock import DAY
 from airwatch.store.schema import scalar, timezone
+from airwatch.timeseries.averages import HOURS_A_DAY_NEEDS, local_days
 
 DAYS_AHEAD = 3
 

@@ -8,8 +8,7 @@ import pandas as pd
 from airwatch.advisories.conditions import Conditions
 from airwatch.advisories.episodes import find_episodes
 from airwatch.errors import AirwatchError
-from airwatch.events import Event
-from airwatch.history import History
+from airwatch.events.event import Event
 from airwatch.parameters import label
 from airwatch.report import figures
 from airwatch.report.charts import Figure
@@ -20,6 +19,7 @@ from airwatch.spatial.interpolation import PLACE
 from airwatch.spatial.vanes import SECTORS
 from airwatch.studies.maps import markers, on_the_map, period_means
 from airwatch.studies.selection import with_unit
+from airwatch.timeseries.history import History
 
 FALSE_DISCOVERY = 0.05
 CLUSTERS_NEED = 8  # stations

@@ -4,10 +4,10 @@ import pandas as pd
 
 from airwatch.errors import AirwatchError
 from airwatch.forecast import kernels
-from airwatch.history import History
 from airwatch.parameters import label
 from airwatch.report.charts import BLUE, GREY, ORANGE, Figure
 from airwatch.report.study import Section, Study, fingerprint
+from airwatch.timeseries.history import History
 
 STUDIED = ("o3", "no2", "pm10")
 COLOURS = {"gaussian": BLUE, "polynomial": ORANGE, "spline": "#2f855a"}

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from airwatch.history import History
 from airwatch.parameters import label
 from airwatch.patterns import sma
 from airwatch.patterns.arrays import Array
@@ -16,6 +15,7 @@ from airwatch.report.charts import Figure
 from airwatch.report.study import Section, Study, fingerprint
 from airwatch.studies.regimes import scaled_days
 from airwatch.studies.selection import finest, period, with_unit
+from airwatch.timeseries.history import History
 
 TIMES_OF_DAY = ["night", "morning", "afternoon", "evening"]  # six hours each, from midnight
 MOST_CLUSTERS = 8

@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from airwatch.averages import CAPTURE
 from airwatch.errors import AirwatchError
-from airwatch.history import History
 from airwatch.parameters import label
 from airwatch.report import figures
 from airwatch.report.charts import Figure
@@ -17,6 +15,8 @@ from airwatch.spatial.estimators import between
 from airwatch.spatial.interpolation import PLACE, Surface, cells, choose, compare, located, surface
 from airwatch.spatial.siting import suggest_sites
 from airwatch.studies.selection import period, with_unit
+from airwatch.timeseries.averages import CAPTURE
+from airwatch.timeseries.history import History
 
 Feature = dict[str, Any]
 

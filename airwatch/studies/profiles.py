@@ -3,7 +3,6 @@
 import pandas as pd
 
 from airwatch.errors import AirwatchError
-from airwatch.history import History
 from airwatch.parameters import label
 from airwatch.patterns import wind
 from airwatch.patterns.counterfactual import pooled
@@ -11,6 +10,7 @@ from airwatch.patterns.trends import profile
 from airwatch.report import figures
 from airwatch.report.study import Section, Study, fingerprint
 from airwatch.studies.selection import finest, period, weather_of_each, with_unit
+from airwatch.timeseries.history import History
 
 ENOUGH_OF_THE_TIME = 1.0  # %: a rarer wind's mean says little
 PREPOSITIONS = {"hour": "at", "weekday": "on", "month": "in"}

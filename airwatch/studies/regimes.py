@@ -7,7 +7,6 @@ import pandas as pd
 from scipy.cluster.hierarchy import dendrogram
 
 from airwatch.errors import AirwatchError
-from airwatch.history import History
 from airwatch.parameters import label
 from airwatch.patterns import Regimes
 from airwatch.patterns.days import station_days
@@ -17,6 +16,7 @@ from airwatch.report import figures
 from airwatch.report.charts import BLUE
 from airwatch.report.study import Section, Study, fingerprint
 from airwatch.studies.selection import local_hours, period, together, with_unit
+from airwatch.timeseries.history import History
 
 STRONG_LOADING = 0.5
 

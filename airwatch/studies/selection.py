@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from airwatch.errors import AirwatchError
-from airwatch.history import History
 from airwatch.parameters import WEATHER, label
 from airwatch.sources.files.names import spell_parameter
+from airwatch.timeseries.history import History
 
 MEASURED_TOGETHER = 0.5  # the share of rows that a pollutant may cost by its gaps
 

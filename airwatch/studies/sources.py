@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from airwatch.errors import AirwatchError
-from airwatch.history import History
 from airwatch.parameters import label
 from airwatch.patterns import pmf
 from airwatch.patterns.arrays import sample
@@ -16,6 +15,7 @@ from airwatch.patterns.multivariate import absolute_components
 from airwatch.report import figures
 from airwatch.report.study import Section, Study, fingerprint
 from airwatch.sources.files.names import fold
+from airwatch.timeseries.history import History
 
 WEAK = 3  # times its uncertainty, as in the US EPA's PMF
 RELIABLE = 0.8  # the share of bootstrap runs in which a factor should come back

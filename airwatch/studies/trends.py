@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from airwatch.errors import AirwatchError, TooLittleHistory
-from airwatch.history import History
 from airwatch.parameters import label
 from airwatch.patterns import counterfactual
 from airwatch.patterns.trends import MONTHS_NEEDED, monthly_means, trend
@@ -21,6 +20,7 @@ from airwatch.studies.selection import (
     weather_of_each,
     with_unit,
 )
+from airwatch.timeseries.history import History
 
 NETWORK = "all stations"
 STATIONS_DRAWN = 12

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from airwatch.advisories.areas import reporting_areas
-from airwatch.globe import distance_km
+from airwatch.spatial.globe import distance_km
 
 KM = 1 / 111.2  # degrees of latitude
 

@@ -10,8 +10,8 @@ import pytest
 from airwatch.advisories.changes import next_change
 from airwatch.advisories.episodes import find_episodes
 from airwatch.clock import HOUR
-from airwatch.history import SERIES, History
 from airwatch.standards import load_index
+from airwatch.timeseries.history import SERIES, History
 from tests.support import conditions_of, history_of
 
 CLEAN = [7, 8, 9] * 16

@@ -13,8 +13,8 @@ from airwatch.clock import DAY, HOUR, day_start, local_day, parse_time
 from airwatch.forecast import Forecaster, Inputs, targets, train
 from airwatch.forecast.candidates import CANDIDATES
 from airwatch.forecast.record import Record
-from airwatch.history import RECENT_DAYS, History
 from airwatch.simulation import SimulatedNetwork
+from airwatch.timeseries.history import RECENT_DAYS, History
 
 ZONE = "Europe/Madrid"
 NOW = parse_time("2024-06-10T07:00", ZONE)

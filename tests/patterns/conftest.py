@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from airwatch.history import History
+from airwatch.timeseries.history import History
 
 DAYS = pd.date_range("2023-01-01", periods=400)
 KINDS = {

@@ -7,10 +7,10 @@ import pytest
 
 from airwatch.advisories.episodes import find_episodes
 from airwatch.clock import DAY, HOUR
-from airwatch.events import Event, Review, reconcile
-from airwatch.history import History
+from airwatch.events.event import Event, Review, reconcile
 from airwatch.spatial.hotspots import find_hotspots
 from airwatch.standards import load_index
+from airwatch.timeseries.history import History
 from benchmarks.spatial import hotspot_days, planted_rises
 from tests.support import NOON, conditions_of, history_of, simulated
 

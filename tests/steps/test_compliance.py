@@ -7,8 +7,8 @@ from datetime import UTC, date, datetime
 import pytest
 from python_calamine import CalamineWorkbook
 
-from airwatch.decisions import Decision
 from airwatch.errors import AirwatchError
+from airwatch.events.decisions import Decision
 from airwatch.new_workspace import create
 from airwatch.sources.files import ReadOptions
 from airwatch.steps.compliance import Compliance, LeftOut, Question

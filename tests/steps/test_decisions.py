@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from airwatch.clock import DAY, HOUR, Moment
-from airwatch.decisions import Decision
-from airwatch.events import Event
+from airwatch.events.decisions import Decision
+from airwatch.events.event import Event
 from airwatch.quality.calibration import Calibration, Correction, Score
 from airwatch.steps.detect import detect_drift
 from airwatch.steps.pull import pull

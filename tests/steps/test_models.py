@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import root_mean_squared_error
 
 from airwatch.clock import DAY, Moment
-from airwatch.events import Event
+from airwatch.events.event import Event
 from airwatch.forecast import Forecaster
 from airwatch.new_workspace import create
 from airwatch.steps.models import inputs_of, issue_forecasts, refresh_models

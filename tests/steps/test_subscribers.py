@@ -18,7 +18,7 @@ from airwatch.alerts.subscribers import quiet_until
 from airwatch.clock import DAY
 from airwatch.config import Destination
 from airwatch.errors import AirwatchError
-from airwatch.events import Event, Review
+from airwatch.events.event import Event, Review
 from airwatch.new_workspace import create
 from airwatch.steps.advise import issue_advisories
 from airwatch.steps.announce import announce

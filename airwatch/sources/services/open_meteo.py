@@ -9,13 +9,13 @@ import pandas as pd
 
 from airwatch.clock import DAY, HOUR, floor_hour
 from airwatch.errors import AirwatchError
-from airwatch.globe import weather_cell
 from airwatch.parameters import PARAMETERS
 from airwatch.sources.batch import Batch
 from airwatch.sources.delivery import Delivery, Request
 from airwatch.sources.services.http import Reply
 from airwatch.sources.services.rows import to_batch, within
 from airwatch.sources.services.service import Feed, Service, as_json
+from airwatch.spatial.globe import weather_cell
 
 VARIABLES = {
     "temperature_2m": "temperature",

@@ -12,7 +12,6 @@ import pandas as pd
 
 from airwatch.clock import DAY, HOUR
 from airwatch.errors import AirwatchError
-from airwatch.globe import bounding_box
 from airwatch.sources.batch import Batch
 from airwatch.sources.delivery import Delivery, Request
 from airwatch.sources.files import ReadOptions
@@ -20,6 +19,7 @@ from airwatch.sources.files.names import spell_parameter
 from airwatch.sources.services.http import Absent, Client, Reply, TooSlow, one_of_many
 from airwatch.sources.services.rows import read_download, to_batch, within
 from airwatch.sources.services.service import Feed, Service, as_json
+from airwatch.spatial.globe import bounding_box
 
 API = "https://api.openaq.org"
 ARCHIVE = "https://openaq-data-archive.s3.amazonaws.com"

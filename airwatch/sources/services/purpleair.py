@@ -9,13 +9,13 @@ import pandas as pd
 
 from airwatch.clock import DAY
 from airwatch.errors import AirwatchError
-from airwatch.globe import bounding_box
-from airwatch.sensors import channels_disagree, purpleair_pm25
+from airwatch.quality.sensors import channels_disagree, purpleair_pm25
 from airwatch.sources.batch import Batch
 from airwatch.sources.delivery import Delivery, Request
 from airwatch.sources.services.http import Absent, Reply
 from airwatch.sources.services.rows import to_batch
 from airwatch.sources.services.service import Feed, Service, as_json
+from airwatch.spatial.globe import bounding_box
 
 API = "https://api.purpleair.com"
 FIELDS = ["pm2.5_atm_a", "pm2.5_atm_b", "humidity"]

@@ -14,12 +14,12 @@ from pydantic import SecretStr
 from airwatch.clock import DAY, HOUR
 from airwatch.config import ServiceSource, reveal
 from airwatch.errors import AirwatchError
-from airwatch.globe import distance_km
 from airwatch.sources.batch import STATION_COLUMNS, Batch
 from airwatch.sources.delivery import Delivery, Request, periods
 from airwatch.sources.services.conceal import concealed
 from airwatch.sources.services.http import MALFORMED, Client, Reply
 from airwatch.sources.services.rows import to_batch, within
+from airwatch.spatial.globe import distance_km
 
 # One thing to ask for: its `feed` id, its `station`'s details, and what the connector needs.
 Feed = dict[str, Any]

@@ -13,7 +13,6 @@ import pyarrow as pa
 from airwatch.errors import AirwatchError
 from airwatch.health.disclosure import hide
 from airwatch.health.exposure import at_dates, at_places, city_series, locate, window_name
-from airwatch.history import History
 from airwatch.parameters import PARAMETERS, POLLUTANTS, STATISTICS, label
 from airwatch.report.figures import lines
 from airwatch.report.study import Section, Study, fingerprint
@@ -23,6 +22,7 @@ from airwatch.spatial.estimators import BLOCK, between
 from airwatch.spatial.interpolation import PLACE
 from airwatch.studies.health import heading
 from airwatch.studies.health.table import Dating, HealthTable, read_table
+from airwatch.timeseries.history import History
 
 CITY = "city series"
 LINKED = [CITY, "coordinates", "area centroid"]

@@ -8,7 +8,7 @@ import pytest
 from airwatch.clock import DAY, HOUR
 from airwatch.config import ServiceSource
 from airwatch.errors import AirwatchError
-from airwatch.sensors import channels_disagree, purpleair_pm25
+from airwatch.quality.sensors import channels_disagree, purpleair_pm25
 from airwatch.sources.services import http, openaq, service
 from airwatch.sources.services.connectors import connect
 from airwatch.steps.announce import announce

@@ -7,10 +7,10 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
-from airwatch.averages import daily_statistics, hour_grid, local_days
 from airwatch.clock import DAY, day_start, local_day
 from airwatch.parameters import POLLUTANTS, STATISTICS
-from airwatch.spells import instant
+from airwatch.timeseries.averages import daily_statistics, hour_grid, local_days
+from airwatch.timeseries.spells import instant
 
 RECENT_DAYS = 60  # of hours that a run looks at; a forecast needs 28, behind a feed 28 days late
 SECOND = pd.Timedelta(seconds=1)

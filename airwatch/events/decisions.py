@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from airwatch.events import Event
+from airwatch.events.event import Event
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Tables of readings over time, and their arithmetic."""
