@@ -13,6 +13,10 @@ class StoreError(AirwatchError):
     """The database cannot be used, so a run cannot go on."""
 
 
+class StaleData(AirwatchError):
+    """A step was given data that the run has since replaced."""
+
+
 class TooLittleHistory(AirwatchError):
     """A model needs more days than the network has."""
 

@@ -6,7 +6,7 @@ from prefect import flow
 
 from airwatch.steps.backtest import Backtest
 from airwatch.workspace import Workspace
-from tasks import steps
+from tasks import models
 
 
 @flow(name="backtest", persist_result=False)
@@ -20,4 +20,4 @@ def backtest(
     workspace: str | None = None,
 ) -> Backtest:
     """Score the forecasts of a pollutant and statistic as they would have been issued."""
-    return steps.backtest(Workspace(workspace), target, first, last, hour, delay, threshold)
+    return models.backtest(Workspace(workspace), target, first, last, hour, delay, threshold)

@@ -2,10 +2,10 @@
 
 from prefect import State, flow
 
-from airwatch.steps.lifecycle import open_run
+from airwatch.steps import pipeline
 from airwatch.steps.run import Summary
-from tasks import steps
-from tasks.summary import publish
+from tasks.report import publish
+from tasks.steps import TASKS
 
 
 @flow(name="retrain", persist_result=False)
@@ -13,6 +13,4 @@ def retrain(
     workspace: str | None = None, as_of: str | None = None, dry_run: bool = False
 ) -> State[Summary]:
     """Train every model afresh on the stored history."""
-    with open_run("retrain", workspace, as_of, dry_run) as run:
-        steps.refresh_models(run, force=True)
-    return publish("retrain", run.summary())
+    return publish(pipeline.run_flow("retrain", workspace, as_of, dry_run, TASKS))

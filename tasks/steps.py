@@ -1,53 +1,20 @@
-"""The steps of a run, as tasks."""
+"""The tasks that do the steps of the built-in flows."""
 
-from typing import Any
+from airwatch.steps.pipeline import Steps
+from tasks import alerts, detect, ingest, models, report
 
-from prefect import State, task
-from prefect.cache_policies import NO_CACHE
-
-from airwatch.errors import StoreError
-from airwatch.forecast import Forecaster
-from airwatch.steps import advise, detect, models, report
-from airwatch.steps import announce as rules
-from airwatch.steps import backtest as scoring
-from airwatch.steps import deliver as outbox
-from airwatch.steps import pull as sources
-from airwatch.steps.run import Run, log
-from airwatch.workspace import Workspace
-from tasks.cluster import workers
-
-
-def _database_was_busy(_task: Any, _run: Any, state: State[Any]) -> bool:
-    return isinstance(state.data, StoreError)
-
-
-# Steps can be repeated safely. They are never cached, since that would skip a write or a message.
-step = task(
-    cache_policy=NO_CACHE,
-    persist_result=False,
-    retries=2,
-    retry_delay_seconds=[5, 30],
-    retry_condition_fn=_database_was_busy,
+TASKS = Steps(
+    pull=ingest.pull,
+    load_data=ingest.load_data,
+    issue_advisories=alerts.issue_advisories,
+    detect_events=detect.detect_events,
+    detect_drift=detect.detect_drift,
+    save_drift_reports=report.save_drift_reports,
+    refresh_forecasters=models.refresh_forecasters,
+    issue_forecasts=models.issue_forecasts,
+    label_days=models.label_days,
+    announce=alerts.announce,
+    deliver=alerts.deliver,
+    write_report=report.write_report,
+    send_heartbeat=alerts.send_heartbeat,
 )
-
-pull = step(sources.pull)
-issue_advisories = step(advise.issue_advisories)
-detect_events = step(detect.detect_events)
-detect_drift = step(detect.detect_drift)
-issue_forecasts = step(models.issue_forecasts)
-announce = step(rules.announce)
-deliver = step(outbox.deliver)
-send_heartbeat = step(outbox.send_heartbeat)
-write_report = step(report.write_report)
-
-
-@step
-def refresh_models(run: Run, force: bool = False) -> list[Forecaster]:
-    with workers(run.config.dask.scheduler, run.complain) as at_hand:
-        return models.refresh_models(run, force, at_hand)
-
-
-@step
-def backtest(workspace: Workspace, *settings: Any) -> scoring.Backtest:
-    with workers(workspace.config.dask.scheduler, log.warning) as at_hand:
-        return scoring.backtest(workspace, *settings, workers=at_hand)  # type: ignore[misc]

@@ -65,7 +65,9 @@ def is_urgent(change: str, level: int, index: Index) -> bool:
     return change in ("open", "escalate") and level == len(index.categories)
 
 
-def subscribers(config: Config, stations: pd.DataFrame) -> list[Subscriber]:
+def subscribers(config: Config, stations: pd.DataFrame | None = None) -> list[Subscriber]:
+    """Without the `stations`, no area has any: enough for a message that is about no place."""
+    stations = pd.DataFrame() if stations is None else stations
     own = {rule.name for rule in config.rules}
     switched_on = {*config.alerts.rules, *own}
     listed = []

@@ -12,33 +12,36 @@ from airwatch.advisories.withdrawal import is_borne_out, withdrawn
 from airwatch.alerts.message import some
 from airwatch.events.event import REVISABLE, reconcile
 from airwatch.steps.composer import Composer
-from airwatch.steps.run import Run, log
+from airwatch.steps.data import NetworkData
+from airwatch.steps.run import log
 from airwatch.store import advisories, decisions, events
 
 
-def issue_advisories(run: Run) -> None:
-    """Decide what each area is told, and put that in the outbox. No check or model comes first."""
+def issue_advisories(data: NetworkData) -> list[Advisory]:
+    """Decide what each area is told, put that in the outbox, and return the new advisories."""
     log.info("Working out current conditions")
-    moment = run.moment
+    data = data.current()
+    run, moment = data.run, data.run.moment
     if moment.rehearsal:
         with run.database.write() as con:
             events.forget_hindsight(con, moment.as_of)
     with run.guard("Advisories"):
-        conditions, composer = run.conditions, Composer(run)
         with run.database.write() as con:
             if events.is_overtaken(con, moment) or advisories.is_overtaken(con, moment):
-                return
-            advisories.save_areas(con, run.areas)
-            if run.newest:
-                _record_episodes(con, run)
-                advisories.add(con, list(_changes(con, run)), moment.rehearsal)
-            composer.tell_of_advisories(con)
-        if run.newest and run.flow != "replay":
-            run.say("Air", *some(list(_describe(conditions)), 5, "\n").splitlines())
+                return []
+            advisories.save_areas(con, data.areas)
+            if data.newest:
+                _record_episodes(con, data)
+            issued = list(_changes(con, data))
+            advisories.add(con, issued, moment.rehearsal)
+            Composer(con, data).tell_of_advisories()
+        run.say("Air", *some(list(_describe(data.conditions)), 5, "\n").splitlines())
+        return issued
+    return []
 
 
-def _changes(con: Connection, run: Run) -> Iterator[Advisory]:
-    moment, conditions = run.moment, run.conditions
+def _changes(con: Connection, data: NetworkData) -> Iterator[Advisory]:
+    moment, conditions = data.run.moment, data.conditions
     standing = {area: last for area, last in advisories.latest(con, moment).items() if last.level}
     rulings = {
         area: ruling
@@ -46,7 +49,7 @@ def _changes(con: Connection, run: Run) -> Iterator[Advisory]:
         if ruling.until and ruling.until > moment.as_of
     }
     gone = [standing.pop(area) for area in sorted(standing.keys() - set(conditions.areas))]
-    inherited = _hand_on(con, gone, standing, run)
+    inherited = _hand_on(con, gone, standing, data)
     for old in gone:
         yield Advisory(old.area, moment.as_of, "clear", 0, old.parameter, reason="regrouped")
     # A rehearsal sees each reading as soon as it ends, so none is late.
@@ -61,25 +64,25 @@ def _changes(con: Connection, run: Run) -> Iterator[Advisory]:
 
 
 def _hand_on(
-    con: Connection, gone: list[Advisory], standing: Mapping[str, Advisory], run: Run
+    con: Connection, gone: list[Advisory], standing: Mapping[str, Advisory], data: NetworkData
 ) -> dict[str, Advisory]:
     """Give the advisories of areas that are no more to the areas that now have their stations."""
-    conditions, inherited = run.conditions, {}
+    conditions, inherited = data.conditions, {}
     for old in sorted(gone, key=lambda advisory: advisory.level):
         heirs = {conditions.area_of[name] for name in old.stations if name in conditions.area_of}
         for area in heirs - standing.keys():
-            advisories.hand_on(con, old.area, area, run.moment.rehearsal)
+            advisories.hand_on(con, old.area, area, data.run.moment.rehearsal)
             stations = tuple(conditions.stations_in(area))
             inherited[area] = replace(
-                old, area=area, issued=run.moment.as_of, stations=stations, opened=None
+                old, area=area, issued=data.run.moment.as_of, stations=stations, opened=None
             )
             if old.station not in stations:
                 inherited[area] = replace(inherited[area], station=None, value=None, measured=None)
     return inherited
 
 
-def _record_episodes(con: Connection, run: Run) -> None:
-    moment, conditions, since = run.moment, run.conditions, run.review_from(con)
+def _record_episodes(con: Connection, data: NetworkData) -> None:
+    moment, conditions, since = data.run.moment, data.conditions, data.review_from(con)
     recorded = events.load(con, moment, since - 2 * REVISABLE, ["episode"])
     retracted = withdrawn(recorded, conditions, decisions.load(con, since - 2 * REVISABLE))
     gone = {event.id for event in retracted}

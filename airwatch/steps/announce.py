@@ -8,34 +8,39 @@ from duckdb import DuckDBPyConnection as Connection
 from airwatch.advisories.changes import Advisory
 from airwatch.alerts import rules
 from airwatch.alerts.bulletin import by_present_air, worst_first
-from airwatch.alerts.message import News, some
+from airwatch.alerts.message import Message, News, some
 from airwatch.alerts.subscribers import Subscriber
 from airwatch.alerts.thresholds import forecast_exceedances
 from airwatch.clock import HOUR, day_start, local_day
 from airwatch.events.decisions import is_expected
 from airwatch.events.event import KINDS, OF_THE_AIR, REVISABLE, Event
 from airwatch.steps.composer import Composer
-from airwatch.steps.run import Run, log
+from airwatch.steps.detect import Findings
+from airwatch.steps.run import log
 from airwatch.store import advisories, decisions, events, outbox
 
 
-def announce(run: Run) -> None:
-    """Apply every rule but that of advisories, which have gone ahead."""
+def announce(findings: Findings, morning: bool = False) -> list[Message]:
+    """Apply every rule but that of advisories, and return the messages put in the outbox.
+
+    Forecast warnings and the digest are written only in the `morning`.
+    """
     log.info("Applying the alert rules")
-    moment, since = run.moment, run.moment.as_of - REVISABLE
-    composer, now = Composer(run), run.newest or moment.as_of
+    data = findings.data.current()
+    run, moment = data.run, data.run.moment
+    since, now = moment.as_of - REVISABLE, data.newest or moment.as_of
     with run.database.write() as con:
-        composer.begin(con)
+        composer = Composer(con, data)
         known = events.load(con, moment, since)
         decided = decisions.load(con, since)
         latest = advisories.latest(con, moment)
         for subscriber in composer.subscribers:
             heard = subscriber.narrowed(outbox.as_told(con, known, subscriber.name))
             heard = [e for e in heard if e.told or not is_expected(decided, e, now)]
-            for news, told in _verdicts(con, composer, subscriber, heard, latest):
+            for news, told in _verdicts(con, composer, subscriber, heard, latest, morning):
                 outbox.save_told(con, told, subscriber.name)
                 for item in news:
-                    composer.post(con, item, subscriber)
+                    composer.post(item, subscriber)
 
     detail = composer.setting.detail
     current = [e for e in known if not e.retracted and e.kind in KINDS and e.notable]
@@ -46,6 +51,7 @@ def announce(run: Run) -> None:
     run.say("Events", *(some(shown, 12, "\n").splitlines() or ["None under way"]))
     if "Alerts" not in run.lines:
         run.say("Alerts", "Nothing new")
+    return composer.messages
 
 
 def _verdicts(
@@ -54,6 +60,7 @@ def _verdicts(
     subscriber: Subscriber,
     known: list[Event],
     latest: Mapping[str, Advisory],
+    morning: bool,
 ) -> Iterator[rules.Verdict]:
     run, setting, wants = composer.run, composer.setting, subscriber.rules
     quiet_since = setting.as_of - rules.FORECAST_QUIET
@@ -65,14 +72,14 @@ def _verdicts(
     known = [event for event in known if not event.retired]
     # Only an advisory that it hears of makes a warning or a hotspot needless.
     heard = latest if "episode" in wants else {}
-    if "forecast" in wants and run.is_morning:
+    if "forecast" in wants and morning:
         warned = advisories.told(con, subscriber.name, run.moment, quiet_since)
         days = composer.area_days(subscriber)
         due = rules.forecast_rule(days, heard, warned, subscriber.level)
         areas = [composer.area_news(area, None, "open", due[area], subscriber) for area in due]
         yield [rules.forecast_news(worst_first(areas), warned)] if areas else [], []
     if "hotspot" in wants:
-        area_of = run.conditions.area_of
+        area_of = composer.conditions.area_of
         yield rules.hotspot_rule(known, heard, area_of, subscriber, setting)
     for kind in rules.OF_INSTRUMENTS:
         if kind in wants:
@@ -86,7 +93,7 @@ def _verdicts(
                 news = forecast_exceedances(rule, composer.forecasts_for(subscriber), run.index)
             yield news, []
     midnight = day_start(local_day(setting.as_of, setting.timezone), setting.timezone)
-    if "digest" in wants and run.is_morning and not said("digest", midnight - HOUR / 2):
+    if "digest" in wants and morning and not said("digest", midnight - HOUR / 2):
         yield [_digest(composer, subscriber, known, latest)], []
 
 

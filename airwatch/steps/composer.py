@@ -16,6 +16,7 @@ from airwatch.alerts.outlook import Days, fit_to_show, rated, typical_days, wors
 from airwatch.alerts.subscribers import Subscriber, is_urgent, quiet_until, subscribers
 from airwatch.alerts.wording import templates, word
 from airwatch.events.event import REVISABLE
+from airwatch.steps.data import NetworkData
 from airwatch.steps.run import Run
 from airwatch.store import advisories, drafts, events, forecasts, outbox, runs
 
@@ -34,28 +35,24 @@ def compose(
 
 
 class Composer:
-    """Writes a run's messages. Make it before the database is opened."""
+    """Writes a run's messages within one transaction, and keeps them in `messages`."""
 
-    def __init__(self, run: Run) -> None:
-        self.run, self.setting = run, run.setting
-        self.subscribers = subscribers(run.config, run.stations)
-        self.conditions = run.conditions
-        self._issue = pd.DataFrame()
+    def __init__(self, con: Connection, data: NetworkData) -> None:
+        self.con, self.data, self.run = con, data, data.run
+        self.setting, self.conditions = data.setting, data.conditions
+        self.subscribers = subscribers(self.run.config, data.stations)
+        self.messages: list[Message] = []
+        self._issue = forecasts.latest(con, self.run.moment)
         self._rated: dict[int, Days] = {}
         self._days: dict[int, dict[str, Days]] = {}
-
-    def begin(self, con: Connection) -> None:
-        """Give up stale messages, so that what holds is said afresh, and load the forecast."""
-        moment = self.run.moment
-        if not moment.rehearsal and outbox.expire(con, moment.as_of):
+        # Stale messages are given up first, so that what still holds is said afresh.
+        if not self.run.moment.rehearsal and outbox.expire(con, self.run.moment.as_of):
             self.run.complain(EXPIRED)
             runs.keep_until_told(con, EXPIRED)
-        self._issue = forecasts.latest(con, moment)
 
-    def tell_of_advisories(self, con: Connection) -> None:
+    def tell_of_advisories(self) -> None:
         """Give each subscriber one message, on the areas whose advisory it has not heard."""
-        self.begin(con)
-        moment = self.run.moment
+        con, moment = self.con, self.run.moment
         latest, episodes = advisories.latest(con, moment), None
         for subscriber in self.subscribers:
             if "episode" not in subscriber.rules:
@@ -80,11 +77,10 @@ class Composer:
             ]
             news = bulletin.bulletin(changed, unchanged, episodes, told)
             by_hand = all(advisory.made_by for advisory, _, _ in untold)
-            self.post(con, news, subscriber, deadline, approved=by_hand)
+            self.post(news, subscriber, deadline, approved=by_hand)
 
     def post(
         self,
-        con: Connection,
         news: News,
         subscriber: Subscriber,
         deadline: datetime | None = None,
@@ -104,14 +100,15 @@ class Composer:
         if is_draft:
             assert destination and destination.approval_minutes
             wait = deadline or moment.as_of + timedelta(minutes=destination.approval_minutes)
-        number = outbox.add(con, message, subscriber.name, moment, wait, is_draft)
+        number = outbox.add(self.con, message, subscriber.name, moment, wait, is_draft)
+        self.messages.append(message)
         run.say("Alerts", f"{news.rule}, {news.change}: {message.subject}")
         if is_draft and wait and wait > moment.as_of and not moment.rehearsal:
             facts = {"draft": message, "number": number, "to": subscriber.name, "deadline": wait}
             request = News("approval", news.change, "approval", level=news.level, facts=facts)
             for approver in self.subscribers:
                 if approver.approves:
-                    self.post(con, request, approver)
+                    self.post(request, approver)
 
     def areas_of(self, subscriber: Subscriber) -> list[str]:
         if subscriber.stations is None:
@@ -157,7 +154,7 @@ class Composer:
 
     def _chart(self, news: News, subscriber: Subscriber) -> dict[str, object] | None:
         """Draw the station that the message is first about."""
-        history = self.run.recent if news.template == "instrument" else self.conditions.readings
+        history = self.data.recent if news.template == "instrument" else self.conditions.readings
         worst = news.facts.get("worst") or news.facts.get("over", [{}])[0]
         first = next(iter(news.facts.get("areas", ())), None)
         stations: tuple[str, ...]

@@ -29,30 +29,33 @@ if TYPE_CHECKING:
     from airwatch.alerts.recipient import Page
 
 
-def deliver(run: Run) -> None:
-    """Send what is due. What fails stays pending for the next run, until it expires.
+def deliver(run: Run) -> list[str]:
+    """Send what is due, and return a line for each message that reached all of a destination.
 
-    A run may call this again, which sends only what is new.
+    What fails stays pending for the next run, until it expires. A run may call this again, which
+    sends only what is new.
     """
     if run.dry or run.moment.rehearsal:
         run.say("Delivery", f"Nothing is sent from a {'dry run' if run.dry else 'rehearsal'}")
-        return
+        return []
     if not run.config.destinations:
         run.say("Delivery", "No destination is set, so alerts are only recorded")
-        return
+        return []
     # Overlapping runs take turns, or both would send the same pending message.
     with FileLock(f"{run.database.path}.outbox.lock"):
         with run.database.write() as con:
             letters = outbox.due(con, run.moment.as_of)
-            # Not from `run.recent`, which must not be loaded before the pull.
             stations = places.load(con).set_index("station")
             stations["reporting_area"] = advisories.load_areas(con)["area"]
-        staggered(partial(_deliver_to, run, letters, stations), run.config.destinations)
+        each = staggered(partial(_deliver_to, run, letters, stations), run.config.destinations)
+    sent = [line for lines in each for line in lines]
+    run.say("Delivery", *(f"Sent to {line}" for line in sent))
+    return sent
 
 
 def send_trials(run: Run, only: str | None = None) -> Iterator[tuple[str, str | None]]:
     """Send a trial past the outbox, and yield each destination's name and what went wrong."""
-    everyone = subscribers(run.config, run.stations)
+    everyone = subscribers(run.config)
     chosen = [s for s in everyone if s.destination and only in (None, s.name)]
     if not chosen:
         which = f" named {only!r}" if only else ""
@@ -91,7 +94,7 @@ def raise_alarm(run: Run, problem: str) -> None:
             if any(_send_to_all(_channel(run, destination), message)):
                 told.touch()
 
-    staggered(tell, subscribers(config, pd.DataFrame({"area": []})))
+    staggered(tell, subscribers(config))
 
 
 def reset_alarm(run: Run) -> None:
@@ -99,11 +102,13 @@ def reset_alarm(run: Run) -> None:
         _alarm_file(run, destination).unlink(missing_ok=True)
 
 
-def send_heartbeat(run: Run) -> None:
+def send_heartbeat(run: Run) -> bool:
     """Tell an outside service that a run has finished, so that it can notice when none does."""
     if (url := run.config.alerts.heartbeat_url) and not (run.dry or run.moment.rehearsal):
         with run.guard("Heartbeat"), closing(Client(per_minute=60)) as client:
             client.fetch(reveal(url, run.workspace.secrets()), lambda reply: None)
+            return True
+    return False
 
 
 def _alarm_file(run: Run, destination: Destination) -> Path:
@@ -116,9 +121,14 @@ def _channel(run: Run, destination: Destination) -> "Channel":
     return Channel(destination, run.workspace.secrets())
 
 
-def _deliver_to(run: Run, letters: list[Letter], stations: pd.DataFrame, to: Destination) -> None:
+def _deliver_to(
+    run: Run, letters: list[Letter], stations: pd.DataFrame, to: Destination
+) -> list[str]:
+    sent: list[Letter] = []
     try:
-        Dispatch(run, to, _channel(run, to)).send([x for x in letters if x.destination == to.name])
+        sent = Dispatch(run, to, _channel(run, to)).send(
+            [x for x in letters if x.destination == to.name]
+        )
         if not stations.empty:  # as it is before a workspace's first pull
             check_places(to, stations)
     except StoreError:
@@ -126,6 +136,7 @@ def _deliver_to(run: Run, letters: list[Letter], stations: pd.DataFrame, to: Des
     except AirwatchError as error:
         run.unreachable[to.name] = f"Destination {to.name}: {error}"
         run.complain(run.unreachable[to.name])
+    return [f"{to.name}: {letter.subject}" for letter in sent]
 
 
 def _send_to_all(channel: "Channel", message: Message, page: "Page | None" = None) -> list[bool]:

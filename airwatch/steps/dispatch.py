@@ -33,14 +33,15 @@ class Dispatch:
         self._run, self._destination, self._channel = run, destination, channel
         self._pages: dict[int, Page | None] = {}  # of the letters that have been begun
 
-    def send(self, letters: list[Letter]) -> None:
+    def send(self, letters: list[Letter]) -> list[Letter]:
+        """Return the messages that every recipient now has."""
         if not letters:
-            return
+            return []
         owed = {to: self._owed(to, letters) for to in self._channel.recipients}
         # One with a backlog is probably dead, and goes last.
         queue = sorted((to for to in owed if owed[to]), key=lambda to: len(owed[to]))
         staggered(lambda to: self._send_in_order(to, owed[to]), queue)
-        self._record_outcomes({letter.id for letter in letters})
+        return self._record_outcomes({letter.id for letter in letters})
 
     def _owed(self, to: "Recipient", letters: list[Letter]) -> list[Letter]:
         run = self._run
@@ -89,9 +90,10 @@ class Dispatch:
                 )
             return self._pages[letter.id]
 
-    def _record_outcomes(self, ids: set[int]) -> None:
+    def _record_outcomes(self, ids: set[int]) -> list[Letter]:
         run, recipients = self._run, self._channel.recipients
         stuck: set[Recipient] = set()
+        sent = []
         with _one_thread, run.database.write() as con:
             for letter in outbox.due(con, run.moment.as_of):  # afresh, for what has been overtaken
                 if letter.id not in ids:
@@ -105,10 +107,11 @@ class Dispatch:
                 else:
                     outbox.record_outcome(con, letter, error)
                 if not missed:
-                    run.say("Delivery", f"Sent to {letter.destination}: {letter.subject}")
+                    sent.append(letter)
         # Recipients who work are to hear that another does not.
         if len(stuck) == len(recipients) and self._problem(FAILED) in run.problems:
             run.unreachable[self._destination.name] = self._problem(FAILED)
+        return sent
 
     def _complain(self, problem: str, what_failed: str) -> None:
         with _one_thread:

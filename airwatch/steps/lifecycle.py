@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
+from pathlib import Path
 
 import filelock
 
@@ -11,29 +12,53 @@ from airwatch.alerts.subscribers import quiet_until, subscribers
 from airwatch.clock import Moment, floor_hour, parse_time
 from airwatch.errors import AirwatchError, StoreError
 from airwatch.steps.composer import compose
+from airwatch.steps.data import load_data
 from airwatch.steps.deliver import deliver, raise_alarm, reset_alarm
 from airwatch.steps.report import refresh_site
 from airwatch.steps.run import Run, log
 from airwatch.store import outbox, runs
 from airwatch.workspace import Workspace
 
-WATCHING = ("daily", "hourly")  # the flows that find events and announce them
 TURN_MINUTES = 50  # so that waiting hourly runs do not pile up
 
 
 @contextmanager
 def open_run(
-    flow: str, root: str | None = None, as_of: str | None = None, dry_run: bool = False
+    flow: str,
+    root: Path | str | None = None,
+    as_of: str | None = None,
+    dry_run: bool = False,
+    *,
+    monitors: bool = True,
+    quiet: bool = False,
 ) -> Iterator[Run]:
-    """Yield a run. With `as_of` it is a rehearsal; a dry run rehearses on a copy it throws away."""
+    """Yield a run, and afterwards record it and tell the operators of any new problem.
+
+    Parameters
+    ----------
+    flow : str
+        The name under which it is recorded.
+    root : path, optional
+        The workspace. By default AIRWATCH_WORKSPACE, or else the current folder.
+    as_of : str, optional
+        A local time, which makes it a rehearsal.
+    dry_run : bool
+        Work on a copy that is thrown away, and send nothing.
+    monitors : bool
+        Take the run lock, and raise the alarm if the database cannot be used. Switch it off only
+        for a flow that finds no events and issues no advisories.
+    quiet : bool
+        Tell nobody of its problems.
+    """
     workspace = Workspace(root)
     zone = workspace.config.timezone
-    watching = flow in WATCHING and not as_of
+    watching = monitors and not as_of
 
     def start() -> Run:
         now = parse_time(as_of, zone) if as_of else datetime.now(UTC)
         # On its copy a dry run can be live, and so show what the real run would say.
-        return Run(flow, workspace, Moment(floor_hour(now, zone), rehearsal=bool(as_of)), dry_run)
+        moment = Moment(floor_hour(now, zone), rehearsal=bool(as_of))
+        return Run(flow, workspace, moment, dry_run, monitors, quiet)
 
     alarming = watching and not dry_run
     try:
@@ -98,12 +123,12 @@ def _conclude(run: Run, status: str, watching: bool) -> None:
     with run.database.write() as con:
         standing = runs.standing_problems(con, run.moment)
         new = [problem for problem in run.problems if problem not in standing]
-        tell = bool(new) and run.flow != "backfill"
+        tell = bool(new) and not run.quiet
         if tell:
             # A destination that is down need not hear later that it was.
             spared = {name for name, problem in run.unreachable.items() if new == [problem]}
             news = run_news(run.flow, status, new)
-            for each in subscribers(run.config, run.recent.stations):
+            for each in subscribers(run.config):
                 if news.rule in each.rules and each.name not in spared:
                     wait = quiet_until(each.destination, run.moment.as_of, setting.timezone)
                     outbox.add(con, compose(run, setting, news, each), each.name, run.moment, wait)
@@ -113,4 +138,5 @@ def _conclude(run: Run, status: str, watching: bool) -> None:
     if tell:
         deliver(run)
     if status == "failed" and watching:  # or the site would go on saying that all is well
-        refresh_site(run, (run.flow, status))
+        refresh_site(load_data(run), (run.flow, status))
+    run.end(setting)

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import pandas as pd
 
@@ -20,6 +20,7 @@ from airwatch.quality.faults import is_gradual, without_faults
 from airwatch.standards import Index
 from airwatch.standards.countries import country_defaults
 from airwatch.standards.edition import HOURS
+from airwatch.steps.data import NetworkData
 from airwatch.steps.run import Run, log
 from airwatch.steps.trainer import Trainer
 from airwatch.steps.workers import Workers, on_one_core
@@ -28,9 +29,16 @@ from airwatch.timeseries.history import History
 
 SIDELINED_FOR = 14 * DAY  # a series under a step or a drift, from the inputs of a forecast
 RELABELLED_DAYS = 14
+LABELS = ["station", "day", "regime", "node", "unusual", "cluster"]
 
-# Updating and forecasting start from the same inputs, which last as long as their run.
-_INPUTS: WeakKeyDictionary[Run, Inputs] = WeakKeyDictionary()
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Forecasters:
+    """The current `models`, and the `inputs` that updated them and that they forecast from."""
+
+    data: NetworkData
+    inputs: Inputs
+    models: list[Forecaster]
 
 
 def inputs_of(run: Run, known: History) -> Inputs:
@@ -58,23 +66,24 @@ def predict(run: Run, forecaster: Forecaster, inputs: Inputs) -> pd.DataFrame:
     return issue
 
 
-def refresh_models(
-    run: Run, force: bool = False, workers: Workers | None = None
-) -> list[Forecaster]:
-    """Bring every model up to date, label the last days, and return the forecasters."""
-    if not run.recent.pollutants:
+def refresh_forecasters(
+    data: NetworkData, force: bool = False, workers: Workers | None = None
+) -> Forecasters:
+    """Update each forecaster, or train it afresh where it is due or with `force`."""
+    data = data.current()
+    run, recent = data.run, inputs_of(data.run, data.recent)
+    if not data.recent.pollutants:
         run.say("Models", "There are no recent readings to learn from")
-        return []
+        return Forecasters(data, recent, [])
     trainer = Trainer(run, force)
-    recent = _INPUTS[run] = inputs_of(run, run.recent)
-    past = cache(lambda: training_inputs(run, run.archive.learnt(run.moment.as_of), recent))
+    past = cache(lambda: training_inputs(run, data.archive.learnt(run.moment.as_of), recent))
 
     def train(target: tuple[str, str], current: Forecaster | None) -> Callable[[], Forecaster]:
         work = partial(forecast.train, parameter=target[0], statistic=target[1], current=current)
         return (workers or Workers()).submit(work, past())
 
     under_way, forecasters = {}, []
-    for target in forecast.targets(run.recent):
+    for target in forecast.targets(data.recent):
         name = " ".join(["forecast", *target])
         with run.guard(f"Model {name}"):
             ways = partial(train, target), Forecaster.from_state
@@ -82,33 +91,33 @@ def refresh_models(
     for name, wait in under_way.items():
         with run.guard(f"Model {name}"):
             forecasters.append(wait())
-    labels = [] if run.flow == "replay" else _label_days(run, trainer)
     with run.database.write() as con:
         trainer.save(con)
-        if labels:
-            forecasts.save_regimes(con, _joined(labels), run.moment)
-    run.say("Models", *(f"{count} {action}" for action, count in trainer.actions.items()))
-    run.notes += [forecaster.note for forecaster in forecasters if forecaster.note]
-    run.say("Models", *run.notes)
-    return forecasters
+    notes = [forecaster.note for forecaster in forecasters if forecaster.note]
+    run.notes += notes
+    run.say("Models", *_actions("Forecasters", trainer), *notes)
+    return Forecasters(data, recent, forecasters)
 
 
-def issue_forecasts(run: Run, forecasters: list[Forecaster]) -> None:
+def issue_forecasts(forecasters: Forecasters) -> pd.DataFrame:
+    """Forecast three days for each station, in µg/m³, and store and return the issue."""
     log.info("Forecasting")
-    parts = []
-    recent = _INPUTS.pop(run, None) or inputs_of(run, run.recent)
-    for forecaster in forecasters:
+    data = forecasters.data.current()
+    run, parts = data.run, []
+    inputs = forecasters.inputs if data is forecasters.data else inputs_of(run, data.recent)
+    for forecaster in forecasters.models:
         with run.guard(f"Forecast of {forecaster.parameter} {forecaster.statistic}"):
-            parts.append(predict(run, forecaster, recent))
+            parts.append(predict(run, forecaster, inputs))
     if not any(map(len, parts)):
         run.say("Forecast", "None: no station has recent readings")
-        return
+        return pd.DataFrame()
     issue = pd.concat(parts, ignore_index=True).assign(issued=run.moment.as_of)
     with run.database.write() as con:
         forecasts.save(con, issue, run.moment)
     stations, names = issue["station"].nunique(), ", ".join(map(label, issue["parameter"].unique()))
     run.say("Forecast", f"3 days for {stations} station{'s' * (stations > 1)}: {names}")
     run.say("Forecast", *describe(typical_days(rated(issue, run.index)), run.index))
+    return issue
 
 
 def _thresholds(index: Index, parameter: str, statistic: str) -> list[float]:
@@ -123,11 +132,16 @@ def _country_of(timezone: str) -> str | None:
     return country_defaults(timezone).country
 
 
-def _label_days(run: Run, trainer: Trainer) -> list[pd.DataFrame]:
-    labels = []
+def label_days(data: NetworkData, force: bool = False) -> pd.DataFrame:
+    """Refresh the regimes and the clusters, and store and return the last days' labels."""
+    data = data.current()
+    run, labels = data.run, []
+    if not data.recent.pollutants:
+        return pd.DataFrame(columns=LABELS)
+    trainer = Trainer(run, force)
     kinds: dict[str, Any] = {"regimes": Regimes, "clusters": Clusters}
-    recent, lately = run.sound(run.recent), run.history(RELABELLED_DAYS, hourly_days=0)
-    past = cache(lambda: run.sound(run.history(HISTORY_DAYS, hourly_days=0)))
+    recent, lately = run.sound(data.recent), data.history(RELABELLED_DAYS, hourly_days=0)
+    past = cache(lambda: run.sound(data.history(HISTORY_DAYS, hourly_days=0)))
 
     def train(kind: Any, current: object) -> Any:
         return partial(on_one_core, partial(kind.train, previous=current), past())
@@ -136,14 +150,21 @@ def _label_days(run: Run, trainer: Trainer) -> list[pd.DataFrame]:
         with run.guard(f"Model {name}"):
             try:
                 ways = partial(train, kind), kind.from_state
-                model = trainer.refresh(name, run.recent.pollutants, recent, *ways)()
+                model = trainer.refresh(name, data.recent.pollutants, recent, *ways)()
                 if lately.pollutants:
                     labels.append(model.label(lately).set_index(["station", "day"]))
             except TooLittleHistory as error:
                 run.notes.append(str(error))
-    return labels
+                run.say("Models", str(error))
+    table = pd.concat(labels, axis=1).reset_index() if labels else pd.DataFrame()
+    table = table.reindex(columns=LABELS)
+    with run.database.write() as con:
+        trainer.save(con)
+        if labels:
+            forecasts.save_regimes(con, table, run.moment)
+    run.say("Models", *_actions("Regimes and clusters", trainer))
+    return table
 
 
-def _joined(labels: list[pd.DataFrame]) -> pd.DataFrame:
-    columns = ["station", "day", "regime", "node", "unusual", "cluster"]
-    return pd.concat(labels, axis=1).reset_index().reindex(columns=columns)
+def _actions(kind: str, trainer: Trainer) -> list[str]:
+    return [f"{kind}: {count} {action}" for action, count in trainer.actions.items()]

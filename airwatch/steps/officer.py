@@ -11,6 +11,7 @@ from airwatch.errors import AirwatchError
 from airwatch.standards import Index
 from airwatch.standards.typed import pollutant
 from airwatch.steps.composer import Composer
+from airwatch.steps.data import load_data
 from airwatch.steps.deliver import deliver
 from airwatch.steps.report import refresh_site
 from airwatch.steps.run import Run
@@ -35,7 +36,8 @@ def set_advisory(
     if not (made_by.strip() and note.strip()):
         raise AirwatchError("Give your name, and a note for the public.")
     run = _run_now(workspace)
-    now, conditions, composer = run.moment.as_of, run.conditions, Composer(run)
+    data = load_data(run)
+    now, conditions = run.moment.as_of, data.conditions
     level = _level(run.index, category) if category else 0
     parameter = pollutant(parameter) if parameter else None
     if until and not now < until <= now + LONGEST:
@@ -77,11 +79,11 @@ def set_advisory(
             issued.append(replace(advisory, change="open") if new == old.level else advisory)
             name = run.index.category(new).name if new else "no advisory"
             run.say("Advisory", f"{area}: {name}")
-        advisories.save_areas(con, run.areas)
+        advisories.save_areas(con, data.areas)
         advisories.add(con, issued, rehearsal=False)
-        composer.tell_of_advisories(con)
+        Composer(con, data).tell_of_advisories()
     deliver(run)
-    refresh_site(run)
+    refresh_site(data)
     return run
 
 

@@ -1,6 +1,6 @@
 """Pulling what is new from a source."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from functools import partial
@@ -16,7 +16,8 @@ from airwatch.sources.delivery import Delivery, Request
 from airwatch.sources.files import ReadOptions
 from airwatch.sources.services import url
 from airwatch.sources.services.connectors import connect
-from airwatch.steps.ingest import Ingest, Receipt
+from airwatch.steps import validation
+from airwatch.steps.ingest import Receipt
 from airwatch.steps.run import Run, log
 from airwatch.store import runs, stations, watermarks
 from airwatch.store.readings import Counts
@@ -24,15 +25,21 @@ from airwatch.workspace import Workspace
 
 BEGAN = "first pulled at"
 
+Validate = Callable[[Run, Delivery], validation.Validated]
+
 
 def pull(
-    run: Run, source: Source, start: datetime | None = None, end: datetime | None = None
-) -> None:
+    run: Run,
+    source: Source,
+    start: datetime | None = None,
+    end: datetime | None = None,
+    validate: Validate = validation.validate,
+) -> Counts:
     """Store a source's new deliveries, or with `start`, those of a past period."""
     rehearsal = run.moment.rehearsal
     if rehearsal and isinstance(source, ServiceSource | UrlSource):
         run.say("Pulled", f"{source.name}: a rehearsal does not ask live services")
-        return
+        return Counts()
     now = min(run.moment.as_of, floor_hour(datetime.now(UTC), run.config.timezone))
     with run.database.write() as con:
         marks = watermarks.load(con, source.name, rehearsal)
@@ -41,14 +48,14 @@ def pull(
         began = datetime.fromisoformat(marks.get(BEGAN, now.isoformat()))
         request = Request(marks, began, now, min(end or now, now), start, stations.load(con))
 
+    total = Counts()
     with run.guard(f"Source {source.name}"), open_source(run.workspace, source, request) as opened:
         deliveries, credit, terms = opened
         if terms and BEGAN not in marks:
             run.say("Terms", terms)
-        total = _store(run, source, deliveries, credit) if deliveries else None
-        run.say(
-            "Pulled", f"{source.name}: {total if total and total != Counts() else 'nothing new'}"
-        )
+        total = _store(run, source, deliveries, credit, validate)
+        run.say("Pulled", f"{source.name}: {total if total != Counts() else 'nothing new'}")
+    return total
 
 
 @contextmanager
@@ -75,8 +82,10 @@ def open_source(
     yield list(deliveries), "", ""
 
 
-def _store(run: Run, source: Source, deliveries: list[Delivery], credit: str) -> Counts:
-    ingest, total = Ingest(run.workspace), Counts()
+def _store(
+    run: Run, source: Source, deliveries: list[Delivery], credit: str, validate: Validate
+) -> Counts:
+    total = Counts()
     held: set[str] = set()  # later periods are stored, but their watermark stays before the gap
 
     def mark_read(con: Connection, receipt: Receipt, what: str, key: str, mark: str) -> None:
@@ -85,7 +94,7 @@ def _store(run: Run, source: Source, deliveries: list[Delivery], credit: str) ->
         if receipt.batch and receipt.counts.quarantined >= max(24, receipt.counts.added / 10):
             problem = f"{what}: Many rows could not be read. See the view `quarantine`."
             run.complain(problem)
-            if run.flow != "backfill" and not run.moment.rehearsal:
+            if not (run.quiet or run.moment.rehearsal):
                 runs.keep_until_told(con, problem)
 
     for number, delivery in enumerate(deliveries, 1):
@@ -93,16 +102,16 @@ def _store(run: Run, source: Source, deliveries: list[Delivery], credit: str) ->
         what = f"Source {source.name}, {delivery.name}"
         with run.guard(what):
             try:
-                checked = ingest.check(delivery.read())
+                validated = validate(run, delivery)
             except SourceDown as error:
                 run.complain(f"Source {source.name}: {error}")
                 break
-            if gap := checked.last("gap"):
+            if gap := validated.content.last("gap"):
                 run.complain(f"{what}: {gap}")
                 held.add(delivery.key)
-            mark = checked.last("mark") or delivery.mark
+            mark = validated.content.last("mark") or delivery.mark
             then = partial(mark_read, what=what, key=delivery.key, mark=mark)
-            total += ingest.store(checked, source.name, delivery.name, credit, then).counts
+            total += validation.store(run, validated, source.name, credit, then).counts
             continue
         held.add(delivery.key)
     return total

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import date, datetime, time
+from functools import partial
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from threadpoolctl import threadpool_limits
 
 from airwatch.clock import DAY, HOUR, Moment, day_start, floor_hour, local_day
 from airwatch.errors import AirwatchError
-from airwatch.steps.advise import issue_advisories
-from airwatch.steps.announce import announce
 from airwatch.steps.archive import Archive
-from airwatch.steps.detect import detect_drift, detect_events
-from airwatch.steps.models import issue_forecasts, refresh_models
+from airwatch.steps.data import load_data
+from airwatch.steps.pipeline import Steps, monitor
 from airwatch.steps.run import Run, log
 from airwatch.store import events, runs
 from airwatch.workspace import Workspace
@@ -52,23 +53,30 @@ def replay(
             f"There are no readings up to {last}. `airwatch stations` shows the days."
         )
 
+    steps = Steps(
+        pull=_skipped,
+        load_data=partial(load_data, archive=archive),
+        save_drift_reports=_skipped,
+        label_days=_skipped,
+        write_report=_skipped,
+    )
+    if not forecasts:
+        steps = replace(steps, refresh_forecasters=_skipped, issue_forecasts=_skipped)
+
     for start in range(0, len(moments), RUNS_AT_ONCE):
         done = [Run("replay", workspace, moment) for moment in moments[start:][:RUNS_AT_ONCE]]
         day = local_day(moments[start].as_of, zone)
         log.info("Replaying %s (day %d of %d)", day, (day - first).days + 1, count)
         with database.hold(), threadpool_limits(1), _quietly():
             for run in done:
-                run.archive, run.is_morning = archive, run.moment.as_of in mornings
-                issue_advisories(run)
-                detect_events(run)
-                if run.is_morning:
-                    detect_drift(run)
-                if run.is_morning and forecasts:
-                    issue_forecasts(run, refresh_models(run))
-                announce(run)
+                monitor(run, steps, daily=run.moment.as_of in mornings)
                 with database.write() as con:
                     runs.save(con, run.flow, run.moment, run.status, run.problems, run.reviewed)
         yield from done
+
+
+def _skipped(*_: object) -> Any:
+    """Stands in for a step that a replay does without."""
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from airwatch.report.pages import evidence_page
 from airwatch.report.site import build_site
 from airwatch.report.snapshot import RECENT_DAYS, ForOperators, LastRun, Snapshot
 from airwatch.standards.standard import AVERAGINGS, parameter_of
+from airwatch.steps.data import NetworkData, load_data
 from airwatch.steps.run import Run, log
 from airwatch.store import (
     advisories,
@@ -38,20 +39,24 @@ from airwatch.units import conversion
 from airwatch.workspace import PUBLIC, Workspace
 
 
-def write_report(run: Run) -> None:
-    refresh_site(run, (run.flow, run.status))
+def write_report(data: NetworkData) -> Path | None:
+    """Refresh the site, and return its start page. Should that fail, the old site stays."""
+    return refresh_site(data.current(), (data.run.flow, data.run.status))
 
 
-def refresh_site(run: Run, outcome: tuple[str, str] | None = None) -> None:
+def refresh_site(data: NetworkData, outcome: tuple[str, str] | None = None) -> Path | None:
     """Refresh the site, and the public one too once there is one.
 
     `outcome` is the flow and status that it tells of: by default, those of the last run.
     """
     log.info("Writing the report")
+    run = data.run
     with run.guard("Report"):
-        page = _build(run, outcome, public=(run.reports / PUBLIC).is_dir())
+        page = _build(data, outcome, public=(run.reports / PUBLIC).is_dir())
         if not run.dry:
             run.say("Report", str(page))
+        return page
+    return None
 
 
 def rebuild(workspace: Workspace, public: bool) -> Path:
@@ -61,14 +66,15 @@ def rebuild(workspace: Workspace, public: bool) -> Path:
         last = site.last_run(con)
     now = Moment(floor_hour(datetime.now(UTC), workspace.config.timezone))
     run = Run("report", workspace, Moment(last["as_of"], last["rehearsal"]) if last else now)
-    page = _build(run, None, public, None if run.moment.rehearsal else now.as_of)
+    page = _build(load_data(run), None, public, None if run.moment.rehearsal else now.as_of)
     return run.reports / PUBLIC / page.name if public else page
 
 
 def _build(
-    run: Run, outcome: tuple[str, str] | None, public: bool, made: datetime | None = None
+    data: NetworkData, outcome: tuple[str, str] | None, public: bool, made: datetime | None = None
 ) -> Path:
-    snapshot = _snapshot(run, outcome, made or run.moment.as_of)
+    run = data.run
+    snapshot = _snapshot(data, outcome, made or run.moment.as_of)
     with FileLock(f"{run.database.path}.reports.lock"):  # or two runs' pages would be mixed
         build_site(snapshot, run.reports)
         if public:
@@ -76,11 +82,12 @@ def _build(
     return run.reports / "index.html"
 
 
-def _snapshot(run: Run, outcome: tuple[str, str] | None, made: datetime) -> Snapshot:
-    moment, config, setting = run.moment, run.config, run.setting
-    history, since = run.history(365, RECENT_DAYS), moment.as_of - RECENT_DAYS * DAY
+def _snapshot(data: NetworkData, outcome: tuple[str, str] | None, made: datetime) -> Snapshot:
+    run = data.run
+    moment, config, setting = run.moment, run.config, data.setting
+    history, since = data.history(365, RECENT_DAYS), moment.as_of - RECENT_DAYS * DAY
     by_hour = history.hourly.keys() & set(history.pollutants)
-    conditions, troubles = run.conditions, run.troubles()
+    conditions, troubles = data.conditions, run.troubles()
     with queries.local(run.database) as con:
         visits = schema.records(
             con, queries.VISITS, queries.visit_settings(config.capture_target, moment)

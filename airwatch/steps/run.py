@@ -5,26 +5,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property, partial
+from functools import partial
 
 import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 
-from airwatch.advisories.conditions import Conditions
 from airwatch.advisories.levels import CURRENT_HOURS
 from airwatch.alerts.message import Setting
-from airwatch.clock import DAY, HOUR, Moment, local_day, show_time
+from airwatch.clock import DAY, HOUR, Moment, local_day
 from airwatch.errors import AirwatchError, StoreError
 from airwatch.events.decisions import maintenance, overruled
-from airwatch.events.event import REVISABLE, Event
+from airwatch.events.event import Event
 from airwatch.quality.faults import without_faults
-from airwatch.steps.archive import TRAINING_DAYS, Archive
-from airwatch.steps.conditions import areas_of, load_conditions
-from airwatch.store import decisions, events, history, runs
-from airwatch.timeseries.history import RECENT_DAYS, History
+from airwatch.steps.archive import TRAINING_DAYS
+from airwatch.steps.ingest import Ingest
+from airwatch.store import decisions, events, history, stations
+from airwatch.timeseries.history import History
 from airwatch.workspace import Workspace
-
-FIRST_REVIEWED = 2 * DAY  # before the newest reading; what ended earlier is history
 
 log = logging.getLogger("airwatch")
 
@@ -33,6 +30,7 @@ log = logging.getLogger("airwatch")
 class Summary:
     """What a run did, by topic, and what it could not do."""
 
+    flow: str
     title: str
     status: str
     lines: dict[str, list[str]]
@@ -40,14 +38,26 @@ class Summary:
 
 
 class Run:
-    def __init__(self, flow: str, workspace: Workspace, moment: Moment, dry: bool = False) -> None:
-        self.flow = flow
-        self.workspace = workspace
-        self.moment = moment
-        self.dry = dry
-        self.is_morning = flow != "hourly"  # the run that sends forecast warnings and the digest
+    """Where and as of when a flow works, and the record of what it has done.
+
+    One that `monitors` the network takes turns with others that do. A `quiet` one tells nobody of
+    its problems. It holds no readings: those are a `NetworkData`.
+    """
+
+    def __init__(
+        self,
+        flow: str,
+        workspace: Workspace,
+        moment: Moment,
+        dry: bool = False,
+        monitors: bool = True,
+        quiet: bool = False,
+    ) -> None:
+        self.flow, self.workspace, self.moment = flow, workspace, moment
+        self.dry, self.monitors, self.quiet = dry, monitors, quiet
         self.config = workspace.config
         self.database = workspace.database
+        self.ingest = Ingest(workspace)
         self.reports = workspace.reports / "rehearsal" if moment.rehearsal else workspace.reports
         self.index = workspace.index(local_day(moment.as_of, self.config.timezone))
         self.alert_level = self.config.alerts.level or self.index.alert_level
@@ -56,72 +66,37 @@ class Run:
         self.problems: list[str] = []
         self.unreachable: dict[str, str] = {}  # a destination, recipient or message -> its problem
         self.reviewed: datetime | None = None
-        self.changes = ""  # that had been made to the store when its readings were loaded
-        self.archive = Archive(self.database, moment.as_of)  # a replay's days share one instead
-
-    @cached_property
-    def recent(self) -> History:
-        """The last weeks, loaded once. Nothing may ask for them before the pull."""
-        with self.database.read() as con:
-            self.changes = runs.changes_made(con)
-        return self.history(RECENT_DAYS)
-
-    @cached_property
-    def newest(self) -> datetime | None:
-        with self.database.read() as con:
-            return history.newest(con, self.moment.as_of)
-
-    @cached_property
-    def delays(self) -> dict[str, float]:
-        """How many hours old each pollutant's newest reading usually gets."""
-        with self.database.read() as con:
-            return history.usual_delays(con, self.moment.as_of)
-
-    @cached_property
-    def areas(self) -> pd.DataFrame:
-        recent = self.recent
-        with self.database.read() as con:
-            return areas_of(con, recent)
+        self.deliveries = 0  # that it has stored
+        self.title = ""  # of its summary, once it is over
 
     @property
-    def stations(self) -> pd.DataFrame:
-        return self.recent.stations.assign(reporting_area=self.areas["area"])
+    def is_over(self) -> bool:
+        return bool(self.title)
 
-    @cached_property
-    def conditions(self) -> Conditions:
-        """The air now, worked out once for every message and page of the run."""
-        recent, areas = self.recent.trimmed(), self.areas
-        return load_conditions(self.workspace, recent, areas, self.index, self.moment.rehearsal)
-
-    @cached_property
+    @property
     def setting(self) -> Setting:
-        age = (self.moment.as_of - (self.newest or self.moment.as_of)) / HOUR
-        usual = max(self.delays.values(), default=0)
+        with self.database.read() as con:
+            return self.setting_from(con, stations.load(con).set_index("station"))
+
+    def setting_from(self, con: Connection, places: pd.DataFrame, delay: float = 0) -> Setting:
+        """`delay` is how many hours old the newest reading usually gets."""
+        as_of, newest = self.moment.as_of, history.newest(con, self.moment.as_of)
+        age = (as_of - (newest or as_of)) / HOUR
         return Setting(
             self.config.name,
-            self.moment.as_of,
+            as_of,
             self.config.timezone,
             self.index,
             self.alert_level,
-            simulated=bool(self.recent.stations["simulated"].any()),
-            newest=self.newest,
-            names=self.recent.stations["name"].dropna().to_dict(),
-            between_deliveries=CURRENT_HOURS < age <= usual + CURRENT_HOURS,
+            simulated=bool(places["simulated"].any()),
+            newest=newest,
+            names=places["name"].dropna().to_dict(),
+            between_deliveries=CURRENT_HOURS < age <= delay + CURRENT_HOURS,
         )
 
     @property
     def status(self) -> str:
         return "degraded" if self.problems else "completed"
-
-    def history(self, days: int, hourly_days: int | None = None) -> History:
-        return self.archive.watched.earlier(self.moment.as_of, days, hourly_days)
-
-    def review_from(self, con: Connection) -> datetime:
-        """Return the time from which events are recorded."""
-        as_of = self.moment.as_of
-        began = runs.reviewed(con, self.moment) or (self.newest or as_of) - FIRST_REVIEWED
-        self.reviewed = max(began, as_of - REVISABLE)
-        return self.reviewed
 
     def troubles(self) -> list[Event]:
         """Return the recorded faults and drifts of the last years, and periods of maintenance."""
@@ -158,8 +133,11 @@ class Run:
             log.debug("%s failed", what, exc_info=True)
             self.complain(f"{what}: unexpected {type(error).__name__}: {error}")
 
-    def summary(self) -> Summary:
-        zone = self.config.timezone
+    def end(self, setting: Setting) -> None:
         kind = " (dry run)" if self.dry else " (rehearsal)" if self.moment.rehearsal else ""
-        title = f"{self.flow} run as of {show_time(self.moment.as_of, zone)} {zone}{kind}"
-        return Summary(self.setting.subject(title), self.status, self.lines, self.problems)
+        when = f"{setting.time(self.moment.as_of)} {setting.timezone}"
+        self.title = setting.subject(f"{self.flow} run as of {when}{kind}")
+
+    def summary(self) -> Summary:
+        """Return what the run did, once it is over."""
+        return Summary(self.flow, self.title, self.status, self.lines, self.problems)

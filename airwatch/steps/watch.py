@@ -14,7 +14,7 @@ from airwatch.quality.drift import DriftReview, find_drift
 from airwatch.quality.faults import find_faults, is_gradual, mark_unconfirmed, without_faults
 from airwatch.quality.silence import find_silence, retire
 from airwatch.spatial.hotspots import find_hotspots
-from airwatch.steps.run import Run
+from airwatch.steps.data import NetworkData
 from airwatch.store import decisions, events, forecasts, runs
 from airwatch.timeseries.history import History
 
@@ -22,8 +22,9 @@ from airwatch.timeseries.history import History
 class Watch:
     """Runs the checks in the light of what is known and decided, and gathers their reviews."""
 
-    def __init__(self, run: Run, newest: datetime) -> None:
-        self.run, self.newest, self.as_of = run, newest, run.moment.as_of
+    def __init__(self, data: NetworkData, newest: datetime) -> None:
+        self.data, self.run, self.newest = data, data.run, newest
+        run, self.as_of = data.run, data.run.moment.as_of
         with run.database.read() as con:
             self.decided = decisions.load(con, self.as_of - HISTORY_DAYS * DAY)
             self.calibrated = decisions.calibrated(con, self.as_of)
@@ -31,20 +32,21 @@ class Watch:
         self.recalibrated = [event for event in known if self._is_recalibrated(event)]
         self.known = [event for event in known if event not in self.recalibrated]
         self.readings = without_faults(
-            run.recent.trimmed(), (event for event in self.known if event.kind == "maintenance")
+            self.data.recent.trimmed(),
+            (event for event in self.known if event.kind == "maintenance"),
         )
         self.reviews: list[Review] = []
         self.withdrawn: list[Event] = []
 
     def silence(self) -> None:
-        history, alerts = self.run.recent, self.run.config.alerts
-        delays = self.run.delays
+        history, alerts = self.data.recent, self.run.config.alerts
+        delays = self.data.delays
         review = find_silence(history, self.newest, alerts.silence_hours, alerts.feed_hours, delays)
         planned = [event for event in review.found if self._is_planned(event)]
         self.reviews.append(_less(review, planned))
 
     def faults(self) -> None:
-        broken = self.run.conditions.screened.faults
+        broken = self.data.conditions.screened.faults
         review = find_faults(self.readings, self._past(), broken, self.known)
         self.withdrawn = self._corrected(review.found)
         # A voided period has no readings left to find its fault in.
@@ -56,11 +58,11 @@ class Watch:
         self.known = [event for event in earlier if event.id not in gone] + standing
         level = self.run.alert_level
         marked = [mark_unconfirmed(event, self.run.index, level) for event in standing]
-        self._add(replace(review, found=marked), self.run.recent)
+        self._add(replace(review, found=marked), self.data.recent)
 
     def air(self) -> None:
         """Hotspots are statistics, which any doubt spoils. A rule of the user's is a warning."""
-        run, sound, readings = self.run, self._sound(), self.run.conditions.readings
+        run, sound, readings = self.run, self._sound(), self.data.conditions.readings
         disproved = self._disproved()
         with run.guard("Hotspot check"):
             review = find_hotspots(sound, run.index)
@@ -84,20 +86,20 @@ class Watch:
         review = replace(found, found=self._standing(found.found))
         cleared = {e.subject for e in found.found} - {e.subject for e in review.found}
         review.checked.update(cleared, (event.subject for event in self.recalibrated))
-        self._add(review, self.run.recent)
+        self._add(review, self.data.recent)
         return review
 
     def record(self) -> list[Event]:
         """Join the reviews to the recorded events, and return those that were saved."""
         run, as_of, saved = self.run, self.as_of, list(self.withdrawn)
-        conditions = run.conditions
+        conditions = self.data.conditions
         with run.database.write() as con:
             if events.is_overtaken(con, run.moment):
                 return []
-            since = run.review_from(con)
+            since = self.data.review_from(con)
             # A repeated check sees its own findings, and would judge a little differently.
             checks = ", ".join(review.kind for review in self.reviews)
-            inputs = as_of, run.changes, run.config
+            inputs = as_of, self.data.version, run.config
             if not run.moment.rehearsal and runs.is_repeat(con, checks, inputs):
                 return []
             recorded = events.load(con, run.moment, since - 2 * REVISABLE)
@@ -114,7 +116,7 @@ class Watch:
                     joined = reconcile(old, replace(review, found=new), as_of, since)
                     saved += map(self._upheld, joined)
             done = {event.id for event in saved}
-            saved += retire((event for event in recorded if event.id not in done), run.recent)
+            saved += retire((event for event in recorded if event.id not in done), self.data.recent)
             events.save(con, saved, run.moment)
             for event in saved:
                 if event.kind == "fault" and not run.moment.rehearsal:
@@ -130,10 +132,10 @@ class Watch:
         """A hotspot also vanishes when its baseline moves. While its peak stands, it just ended."""
         if event.kind != "hotspot" or not event.retracted:
             return event
-        return replace(event, retracted=not is_borne_out(event, self.run.conditions.readings))
+        return replace(event, retracted=not is_borne_out(event, self.data.conditions.readings))
 
     def _with_alert_level(self, hotspot: Event) -> Event:
-        reached = hotspot.notable and self.run.conditions.reached_alert_level(
+        reached = hotspot.notable and self.data.conditions.reached_alert_level(
             hotspot.stations, hotspot.parameter or "", hotspot.started, hotspot.ended
         )
         return replace(hotspot, facts={**hotspot.facts, "at_alert_level": bool(reached)})
@@ -146,7 +148,7 @@ class Watch:
         """Return the long history. What a sensor read before its calibration is no yardstick."""
         first = self.as_of - HISTORY_DAYS * DAY
         spans = [(*subject, first, since) for subject, since in self.calibrated.items()]
-        return self.run.history(HISTORY_DAYS, hourly_days=0).without(spans)
+        return self.data.history(HISTORY_DAYS, hourly_days=0).without(spans)
 
     def _is_recalibrated(self, event: Event) -> bool:
         """A calibration ends an open step or drift. None can be found in the weeks after it."""
@@ -157,7 +159,7 @@ class Watch:
 
     def _is_planned(self, silence: Event) -> bool:
         """A station's hours are missed only as far as others have reported."""
-        places = self.run.recent.stations
+        places = self.data.recent.stations
         stations = [silence.station] if silence.station else places.index[places["measures"]]
         now = self.newest if silence.parameter else self.as_of
         return all(is_expected(self.decided, replace(silence, station=s), now) for s in stations)
@@ -189,7 +191,7 @@ class Watch:
 
         No check can see them, but an event that is no longer found there rested on those readings.
         """
-        lately, pollutants = self.as_of - 2 * REVISABLE, self.run.recent.pollutants
+        lately, pollutants = self.as_of - 2 * REVISABLE, self.data.recent.pollutants
         subjects = {e.subject for e in self.known if not e.ended and e.started >= lately}
         for each in self.decided:
             if each.binding and each.action != "clear" and lately <= each.started < self.newest:

@@ -44,6 +44,6 @@ def undelivered(con: Connection) -> int:
 
 def last_run(con: Connection) -> dict[str, Any] | None:
     """Return the latest run that looked at the air, a live one before any rehearsal."""
-    query = """FROM store.runs WHERE flow IN ('daily', 'hourly', 'replay')
+    query = """FROM store.runs WHERE flow NOT IN ('backfill', 'retrain')
         ORDER BY rehearsal, finished DESC LIMIT 1"""
     return next(iter(records(con, query)), None)

@@ -8,7 +8,8 @@ from distributed.protocol.pickle import dumps
 
 from airwatch.clock import DAY
 from airwatch.new_workspace import create
-from airwatch.steps.models import issue_forecasts, refresh_models
+from airwatch.steps.data import load_data
+from airwatch.steps.models import issue_forecasts, label_days, refresh_forecasters
 from airwatch.steps.pull import pull
 from airwatch.workspace import Workspace
 from tests.cluster import cluster
@@ -38,7 +39,8 @@ def loaded(tmp_path_factory):
 def local_forecasts(loaded):
     workspace = Workspace(shutil.copytree(loaded.root, loaded.root.with_name("local")))
     run = live_run(workspace, NOON)
-    issue_forecasts(run, refresh_models(run))
+    issue_forecasts(refresh_forecasters(load_data(run)))
+    label_days(load_data(run))
     return sql(workspace, FORECASTS)
 
 

@@ -14,6 +14,7 @@ import pytest
 
 from airwatch.clock import DAY
 from airwatch.steps.advise import issue_advisories
+from airwatch.steps.data import load_data
 from airwatch.steps.deliver import deliver
 from airwatch.workspace import Workspace
 from tests.support import command, live_run, readings, sql, store, wall_clock
@@ -79,7 +80,7 @@ def test_who_heard_of_an_episode_in_format_1_gets_its_all_clear(tmp_path, mailbo
     )
     store(workspace, *clean)
     run = live_run(workspace, NEXT_MORNING + 3 * DAY)
-    issue_advisories(run)
+    issue_advisories(load_data(run))
     deliver(run)
     assert [mail["Subject"].split(" in ")[0][-9:] for mail in mailbox.messages] == ["All clear"]
     assert (

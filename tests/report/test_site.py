@@ -15,9 +15,10 @@ from airwatch.new_workspace import create
 from airwatch.standards.standard import BUILT_IN
 from airwatch.steps.advise import issue_advisories
 from airwatch.steps.announce import announce
+from airwatch.steps.data import load_data
 from airwatch.steps.detect import detect_events
 from airwatch.steps.lifecycle import open_run
-from airwatch.steps.models import issue_forecasts, refresh_models
+from airwatch.steps.models import issue_forecasts, label_days, refresh_forecasters
 from airwatch.steps.pull import pull
 from airwatch.steps.report import rebuild, write_report
 from airwatch.store import runs, stations
@@ -51,11 +52,12 @@ def page(browser):
 
 def morning(workspace, as_of):
     run = live_run(workspace, as_of)
-    issue_advisories(run)
-    detect_events(run)
-    issue_forecasts(run, refresh_models(run))
-    announce(run)
-    write_report(run)
+    issue_advisories(load_data(run))
+    findings = detect_events(load_data(run))
+    issue_forecasts(refresh_forecasters(load_data(run)))
+    label_days(load_data(run))
+    announce(findings, morning=True)
+    write_report(load_data(run))
     assert not run.problems
     with workspace.database.write() as con:
         runs.save(con, run.flow, run.moment, run.status, [], run.reviewed)

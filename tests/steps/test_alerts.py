@@ -11,6 +11,7 @@ import pytest
 from airwatch.clock import DAY
 from airwatch.steps.advise import issue_advisories
 from airwatch.steps.announce import announce
+from airwatch.steps.data import load_data
 from airwatch.steps.deliver import deliver
 from airwatch.steps.detect import detect_events
 from airwatch.store import stations as places
@@ -43,8 +44,10 @@ def store_forecast(workspace, issued_day, values, station="A", model="svr"):
 
 def run_on(workspace, day, rehearsal=False):
     run = live_run(workspace, START + day * DAY, rehearsal)
-    for step in (issue_advisories, detect_events, announce, deliver):
-        step(run)
+    data = load_data(run)
+    issue_advisories(data)
+    announce(detect_events(data), morning=True)
+    deliver(run)
     return run
 
 

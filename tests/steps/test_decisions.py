@@ -10,7 +10,8 @@ from airwatch.clock import DAY, HOUR, Moment
 from airwatch.events.decisions import Decision
 from airwatch.events.event import Event
 from airwatch.quality.calibration import Calibration, Correction, Score
-from airwatch.steps.detect import detect_drift
+from airwatch.steps.data import load_data
+from airwatch.steps.detect import detect_drift, save_drift_reports
 from airwatch.steps.pull import pull
 from airwatch.steps.replay import replay
 from airwatch.store import calibrations, decisions, events, runs
@@ -112,7 +113,7 @@ def test_evidentlys_page_is_kept_for_a_drift(workspace):
     source = f'[[sources]]\ntype = "simulated"\nstations = 8\ndays = 250\nplanted_at = "{planted}"'
     run = live_run(configure(workspace, source), NOON)
     pull(run, run.config.sources[1])
-    detect_drift(run)
+    save_drift_reports(run, detect_drift(load_data(run)))
     [page] = (workspace.reports / "drift").iterdir()
     assert "no2-sim-07" in page.name
     assert "Wasserstein" in page.read_text()
@@ -139,7 +140,7 @@ def test_the_cleared_hours_of_a_fault_are_trained_on(workspace):
     run_on(workspace, 5)
     rule_on(workspace, "clear", 3, 4)
     run = run_on(workspace, 5)
-    sound = run.sound(run.archive.learnt(run.moment.as_of))
+    sound = run.sound(load_data(run).archive.learnt(run.moment.as_of))
     assert sound.daily["pm25"]["mean"]["A"].dropna().tolist() == [10, 10, 500]
     assert sound.hourly["pm25"]["A"].count() == 72
     assert changes(workspace, "fault") == ["open"]

@@ -8,7 +8,8 @@ import pytest
 
 from airwatch.clock import DAY
 from airwatch.steps.backtest import backtest
-from airwatch.steps.models import refresh_models
+from airwatch.steps.data import load_data
+from airwatch.steps.models import refresh_forecasters
 from tests.support import NOON, live_run, readings, store
 
 END = pd.Timestamp("2025-03-14", tz="UTC")
@@ -41,10 +42,10 @@ def stations(name, count, first, last=0, minutes=1440, parameters=("pm25",)):
 )
 def test_the_sample_holds_the_stations_that_are_forecast(workspace, network):
     store(workspace, *(frame for group in network for frame in stations(*group)))
-    first, *_ = refresh_models(live_run(workspace, NOON))
+    first, *_ = refresh_forecasters(load_data(live_run(workspace, NOON))).models
     assert first.leads
     assert first.data_to == date(2025, 3, 9)
-    refresh_models(run := live_run(workspace, NOON + DAY))
+    refresh_forecasters(load_data(run := live_run(workspace, NOON + DAY)))
     assert not [line for line in run.lines["Models"] if "trained" in line]
 
 

@@ -22,6 +22,7 @@ from airwatch.events.event import Event, Review
 from airwatch.new_workspace import create
 from airwatch.steps.advise import issue_advisories
 from airwatch.steps.announce import announce
+from airwatch.steps.data import load_data
 from airwatch.steps.deliver import send_heartbeat
 from airwatch.steps.detect import Watch, detect_events
 from airwatch.store import events, stations
@@ -74,7 +75,7 @@ def test_a_vanished_hotspot_is_retracted_only_if_its_peak_is_gone(workspace, rea
     with workspace.database.write() as con:
         seen = START + 2 * DAY
         events.save(con, [replace(hotspot, detected=seen, seen=seen)], run.moment)
-    watch = Watch(run, run.newest)
+    watch = Watch(data := load_data(run), data.newest)
     watch.reviews.append(Review("hotspot", checked={hotspot.subject}))
     assert [(event.ended, event.retracted) for event in watch.record()] == [(seen, retracted)]
 
@@ -195,9 +196,8 @@ def test_messages_always_go_from_open_to_clear(tmp_path_factory, means):
     with workspace.database.hold():
         for day in range(1, len(means) + 4):
             run = live_run(workspace, START + day * DAY)
-            issue_advisories(run)
-            detect_events(run)
-            announce(run)
+            issue_advisories(load_data(run))
+            announce(detect_events(load_data(run)))
     story = "".join(f"{change} " for change in changes(workspace))
     assert re.fullmatch(r"(open ((escalate|ease|open) )*clear )*", story)
 
