@@ -1,6 +1,6 @@
 """Whole commands on simulated networks of 12 to 1,000 stations, against a running Prefect server.
 
-Usage: python -m benchmarks.scale [small|baseline|country|history|dask]. Runs are rehearsals, so
+Usage: python -m benchmarks.scale [small|country|history|dask]. Runs are rehearsals, so
 that they can be a day apart. `country` needs 4 GB of disk and ten minutes.
 """
 
@@ -18,26 +18,23 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
-import pandas as pd
 
 from airwatch.clock import DAY
 from airwatch.forecast import Inputs, fit
 from airwatch.new_workspace import create
 from airwatch.steps.archive import Archive
-from airwatch.steps.backtest import backtest
 from airwatch.workspace import Workspace
-from benchmarks.common import best_of, cost, processor_seconds, race, record, run_parts
+from benchmarks.common import best_of, cost, processor_seconds, record, run_parts
 from tests.cluster import cluster
 from tests.servers import prefect_server
 from tests.support import configure
 
 TODAY = datetime(2025, 3, 10, 7, tzinfo=UTC)
 YEARS = 3 * 365
-SAMPLE = 10  # of the baseline's 100 stations
-SCORED_DAYS = 60
-# Evidently and Apprise are left out, as airwatch imports them only when it has a use for them.
+# The libraries that the same run imports. Apprise is not among them, since nothing is sent.
 FLOOR = """
-import duckdb, great_expectations, jinja2, minisom, pandas, prefect, sklearn.svm
+import duckdb, evidently, great_expectations, jinja2, minisom, pandas, prefect, sklearn.svm
+import skops.io
 prefect.flow(lambda: None, name="floor")()
 """
 
@@ -78,7 +75,7 @@ def next_run(stations: int, days: int = YEARS, retrain: bool = False) -> Process
         if retrain:
             configure(Workspace(root), "[models]\nmax_age_days = 1")
         done = daily(root)
-    assert ("10 trained" if retrain else "10 updated") in done.output, done.output
+    assert f"Forecasters: 8 {'trained' if retrain else 'updated'}" in done.output, done.output
     return done
 
 
@@ -96,37 +93,6 @@ def small() -> None:
     for command in (["status"], ["forecast"], ["sql", "SELECT count(*) FROM daily"]):
         works = ("-c", "import duckdb"), ("-m", "airwatch", "-w", root, *command)
         cost(f"`airwatch {command[0]}`", *best_of(15, *(lambda w=w: python(*w) for w in works)))
-
-
-def baseline() -> None:
-    root, _ = network(100)
-    done = python("-m", "benchmarks.plain", root / "airwatch.duckdb", SAMPLE)
-    theirs = done.seconds + float(done.output) * (100 / SAMPLE - 1)
-    retrained, updated = quickest(2, lambda: next_run(100, retrain=True), lambda: next_run(100))
-    race("A daily run with a full retrain, 100 stations", theirs, retrained)
-    race("An ordinary daily run, 100 stations", theirs, updated, _errors(root))
-
-
-def _errors(root: Path) -> str:
-    """Compare the last days' lead-1 forecasts at the sampled stations, issued at midnight."""
-    from benchmarks import plain
-
-    last, ratios = (TODAY - 2 * DAY).date(), []
-    stations = plain.read_history(str(root / "airwatch.duckdb"), SAMPLE)
-    for pollutant in plain.POLLUTANTS:
-        first = last - (SCORED_DAYS - 1) * DAY
-        ours = backtest(Workspace(root), (pollutant, "mean"), first, last, hour=0).forecasts
-        theirs = pd.concat(
-            {
-                name: plain.forecast(hours.tz_convert(None)[: str(last)], pollutant, SCORED_DAYS)
-                for name, hours in stations.items()
-            },
-            names=["station", "day"],
-        )
-        both = ours[ours["lead"] == 1].join(theirs.rename("plain"), ["station", "day"], "inner")
-        errors = both[["forecast", "plain"]].sub(both["observed"], axis=0).pow(2).mean() ** 0.5
-        ratios.append(errors["forecast"] / errors["plain"])
-    return f"RMSE {min(ratios):.2f} to {max(ratios):.2f} of the baseline's"
 
 
 def country() -> None:
@@ -176,4 +142,4 @@ if __name__ == "__main__":
     with TemporaryDirectory() as SCRATCH, prefect_server(Path(mkdtemp(dir=SCRATCH))) as client:
         os.environ.update(client)
         # A child's peak memory counts its parent's, so `country` comes before this one grows.
-        run_parts(small, country, history, baseline, dask)
+        run_parts(small, country, history, dask)
