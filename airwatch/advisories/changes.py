@@ -5,7 +5,7 @@ from datetime import datetime
 
 import numpy as np
 
-from airwatch.advisories.conditions import HOURS_KEPT, Conditions
+from airwatch.advisories.conditions import HOURS_KEPT, Concentration, Conditions
 from airwatch.advisories.levels import CURRENT_HOURS, Integers
 from airwatch.clock import HOUR
 from airwatch.standards.realtime import averaging
@@ -13,6 +13,7 @@ from airwatch.standards.realtime import averaging
 CLEARS_AFTER = 18  # measured hours below the alert level; long enough to span a night's lull
 CLEARS_DAY_MEAN_AFTER = 6  # a 24-hour mean has spanned the night already
 EASES_AFTER = 24  # hours below the advisory's level
+PASSED_AFTER = 6  # hours below the level that a person overruled
 URGENT = 2  # categories above the index's alert level, from which one hour is enough
 LATE_HOURS = 24  # a reading that arrives up to this late is still acted on
 
@@ -33,6 +34,7 @@ class Advisory:
         When the readings that opened it had ended. None if no readings did.
     reason
         Why it ended without an all-clear: `broken`, `retired`, `regrouped` or `expired`.
+        Or `corrected`, when it eases because the readings that raised it were wrong.
     made_by, note, until, overruled
         A person's word holds `until` a time. Only air worse than the level `overruled` raises it.
     """
@@ -76,9 +78,11 @@ def supported(levels: Integers, conditions: Conditions) -> Integers:
     return np.where(levels >= urgent, levels, np.minimum(levels, before))
 
 
-def recent_level(conditions: Conditions, area: str) -> int:
-    """Return the highest alert level of an area's last three hours, or 0."""
-    return int(_alert_levels(conditions, area)[-CURRENT_HOURS:].max(initial=0))
+def recent_level(conditions: Conditions, area: str, late_hours: int = 0) -> int:
+    """Return the highest alert level of an area's last three hours and its late readings, or 0."""
+    levels = _alert_levels(conditions, area)
+    late = levels[_rows_to_act_on(conditions, area, late_hours)] if late_hours else ()
+    return int(max(levels[-CURRENT_HOURS:].max(initial=0), *late, 0))
 
 
 def next_change(
@@ -90,15 +94,23 @@ def next_change(
 ) -> Advisory | None:
     """Return what an area is to be told now, if anything.
 
-    `standing` is its advisory in force, and `ruling` a person's word that still holds. With no
-    current reading, one up to `late_hours` old is acted on.
+    `standing` is its advisory in force, and `ruling` a person's word that still holds. A reading
+    that is no longer current, but at most `late_hours` old, is acted on.
     """
-    before = standing.level if standing else 0
-    change = _by_the_readings(conditions, area, standing, late_hours)
+    levels, before = _alert_levels(conditions, area), standing.level if standing else 0
+    if not (standing or levels[-LATE_HOURS - 1 :].any()):
+        return None
+    rows = _rows_to_act_on(conditions, area, late_hours)
+    change = _rise(conditions, area, standing, levels, rows)
+    if standing and not change:
+        change = _fall(conditions, standing, levels, rows, late_hours)
     if change is None or ruling is None:
         return change
     if change.level > before:
-        return change if change.level > ruling.overruled else None
+        # The person overruled the air of that time, and not what comes after it has passed.
+        since = levels[conditions.row(ruling.issued) :]
+        has_passed = (since < ruling.overruled).sum() >= PASSED_AFTER
+        return change if change.level > ruling.overruled or has_passed else None
     if change.level >= ruling.level:
         return change
     if before == ruling.level:
@@ -106,39 +118,59 @@ def next_change(
     return replace(ruling, issued=conditions.as_of, change="ease", id=None)
 
 
-def _by_the_readings(
-    conditions: Conditions, area: str, standing: Advisory | None, late_hours: int
-) -> Advisory | None:
-    number, levels = conditions.number(area), _alert_levels(conditions, area)
-    if not (standing or levels[-LATE_HOURS - 1 :].any()):
-        return None
-    hours = conditions.alert_hours.values()
-    fresh = np.flatnonzero(np.any([each.fresh[:, number] for each in hours], axis=0))
-    row = int(fresh[-1]) if len(fresh) else -1
-    is_current = any(each.known[-1, number] for each in hours)
-    timely = row >= 0 and (is_current or len(levels) - 1 - row <= late_hours)
-    before = standing.level if standing else 0
+def _rows_to_act_on(conditions: Conditions, area: str, late_hours: int) -> list[int]:
+    """Return an area's newest measured hour, and then that of each station that is behind it."""
+    number, last = conditions.number(area), len(conditions.grid.hours) - 1
+    hours = conditions.alert_hours
+    fresh = np.flatnonzero(np.any([each.fresh[:, number] for each in hours.values()], axis=0))
+    is_current = any(each.known[-1, number] for each in hours.values())
+    if not len(fresh) or not (is_current or last - fresh[-1] <= late_hours):
+        return []
+    rows, columns = [int(fresh[-1])], conditions.grid.columns(number)
+    for parameter, each in hours.items() if late_hours else ():
+        # Any older, and the advisory that it opened could have cleared since.
+        oldest = max(last - min(late_hours, clears_after(conditions, parameter)), 0)
+        newest = conditions.levels[parameter].measured[:, columns].max(axis=0).tolist()
+        rows += [
+            row
+            for column, row in enumerate(newest, columns.start)
+            if oldest <= row < last - CURRENT_HOURS and each.stations[row, column]
+        ]
+    return rows
 
-    level = supported(levels, conditions)[row] if timely else 0
-    if level and standing and _is_of_earlier_air(conditions, standing, levels):
-        return _stating(conditions, area, row, None)
-    if level > before:
-        return _stating(conditions, area, row, standing)
-    if standing is None:
+
+def _rise(
+    conditions: Conditions, area: str, standing: Advisory | None, levels: Integers, rows: list[int]
+) -> Advisory | None:
+    borne_out = supported(levels, conditions)
+    row = max(rows, key=borne_out.__getitem__, default=None)
+    if row is None or not borne_out[row]:
         return None
+    if standing is None or _is_of_earlier_air(conditions, standing, levels):
+        return _stating(conditions, area, row, None)
+    return _stating(conditions, area, row, standing) if borne_out[row] > standing.level else None
+
+
+def _fall(
+    conditions: Conditions, standing: Advisory, levels: Integers, rows: list[int], late_hours: int
+) -> Advisory | None:
+    area, before = standing.area, standing.level
     ending = Advisory(
         area, conditions.as_of, "clear", 0, standing.parameter, stations=standing.stations
     )
-    if _was_wrong(conditions, standing):
+    if _was_wrong(conditions, standing, standing.opened):
         return replace(ending, change="retract", station=standing.station, opened=standing.opened)
-    if timely and _has_cleared(conditions, standing, levels[: row + 1], late_hours):
+    if rows and _has_cleared(conditions, standing, levels[: rows[0] + 1], late_hours):
         return ending
-    if timely and 0 < (highest := levels[: row + 1][-EASES_AFTER:].max()) < before:
-        # Waiting for the day's highest to come round again spares a rise straight after the fall.
-        measured = conditions.alert_hours.get(standing.parameter or "")
-        if levels[row] == highest and (not measured or measured.known[row, number]):
-            eased = _stating(conditions, area, row, standing)
-            return eased if eased.level < before else None
+    air = conditions.area(area)
+    if air.leading and (standing.parameter in air.values or not air.missing):
+        eased = _of_reading(conditions, air.leading, air.station, standing)
+        highest = levels[: rows[0] + 1][-EASES_AFTER:].max() if rows else before
+        if air.level < before and _was_wrong(conditions, standing, standing.measured, before):
+            return replace(eased, reason="corrected")
+        # One category down, waiting for the day's highest to return spares a rise soon after.
+        if 0 < levels[-1] <= air.level <= highest < before - (air.level < highest):
+            return eased
     reason = _why_it_lapses(conditions, standing)
     return replace(ending, reason=reason) if reason and not levels[-CURRENT_HOURS:].any() else None
 
@@ -164,13 +196,21 @@ def _stating(conditions: Conditions, area: str, row: int, standing: Advisory | N
     worst = max(readings, key=lambda pair: pair[0].level)[0]
     alike = (pair for pair in readings if pair[0].parameter == worst.parameter)
     reading, column = max(alike, key=lambda pair: (pair[0].level, pair[0].value))
+    station = conditions.grid.stations[column]
+    return _of_reading(conditions, reading, station, standing)
+
+
+def _of_reading(
+    conditions: Conditions, reading: Concentration, station: str | None, standing: Advisory | None
+) -> Advisory:
+    area = conditions.area_of[station or ""]
     return Advisory(
         area,
         conditions.as_of,
         change_between(standing.level if standing else 0, reading.level),
         reading.level,
         reading.parameter,
-        conditions.grid.stations[column],
+        station,
         reading.shown,
         reading.measured,
         reading.at_least,
@@ -188,13 +228,15 @@ def _is_of_earlier_air(conditions: Conditions, standing: Advisory, levels: Integ
     )
 
 
-def _was_wrong(conditions: Conditions, standing: Advisory) -> bool:
-    """Return whether the readings, as they now stand, show no bad air since it opened."""
-    if not standing.opened or conditions.as_of - standing.opened > (HOURS_KEPT - 48) * HOUR:
+def _was_wrong(
+    conditions: Conditions, standing: Advisory, since: datetime | None, level: int = 0
+) -> bool:
+    """Return whether the readings, as they now stand, show no such bad air from a time on."""
+    if not since or conditions.as_of - since > (HOURS_KEPT - 48) * HOUR:
         return False
     stations = {*standing.stations, *conditions.stations_in(standing.area)}
     return not any(
-        conditions.reached_alert_level(stations, parameter, standing.opened - HOUR)
+        conditions.reached_alert_level(stations, parameter, since - HOUR, at_least=level)
         for parameter in conditions.levels
     )
 

@@ -158,6 +158,9 @@ class Conditions:
         """Return when a row of the tables starts."""
         return self.as_of - (len(self.grid.hours) - row) * HOUR
 
+    def row(self, time: datetime) -> int:
+        return max((time - self.time(0)) // HOUR, 0)
+
     def station(self, station: str) -> Air:
         if station not in self._stations:
             self._stations[station] = self._air_at(station)
@@ -180,8 +183,9 @@ class Conditions:
         if (measured := int(levels.measured[row, column])) < 0:
             return None
         means, value = levels.means[levels.chosen[row, column]], float(levels.value[row, column])
-        earlier = measured - (24 if levels.is_daily[column] else TREND_HOURS)
-        before = means.values[earlier, column] if earlier >= 0 else np.nan
+        before = means.values[:measured, column][
+            -(24 if levels.is_daily[column] else TREND_HOURS) :
+        ]
         level = int(levels.level[row, column])
         unconfirmed = level > max(self._confirmed[parameter].level[row, column], 2)
         return Concentration(
@@ -215,13 +219,15 @@ class Conditions:
         parameter: str,
         start: datetime,
         end: datetime | None = None,
+        at_least: int = 0,
     ) -> bool:
         """Return whether any of some stations did in a period, whether or not it was confirmed."""
         if parameter not in self.levels:
             return False
-        rows = slice(*(max((t - self.time(0)) // HOUR, 0) for t in (start, end or self.as_of)))
         columns = [self.grid.column[name] for name in stations if name in self.grid.column]
-        return bool(self._reached[parameter][rows, columns].any())
+        cells = slice(self.row(start), self.row(end or self.as_of)), columns
+        high = self.levels[parameter].level[cells] >= at_least
+        return bool((self._reached[parameter][cells] & high).any())
 
     def is_left_to_a_broken_instrument(self, area: str, parameter: str) -> bool:
         """Return whether an area has only a broken instrument, while the air round it is clean."""
@@ -259,12 +265,27 @@ class Conditions:
     def _air_in(self, area: str) -> Air:
         stations = [self.station(name) for name in self.stations_in(area)]
         counted = [air for air in stations if air.leading and self._counts(air, air.leading)]
+        # One lone hour is for the operators. Until the next comes, it stands if nothing else does.
+        borne_out = [air for air in counted if not self._rests_on_one_hour(air)]
+        doubted = [air for air in counted if air not in borne_out]
+        counted = borne_out or [air for air in doubted if self._is_still_high(air)]
         measured = {parameter for air in stations for parameter in air.values}
         missing = tuple(dict.fromkeys(p for a in stations for p in a.missing if p not in measured))
         worst = max(counted, key=lambda air: air.severity, default=None)
         if worst is None or (missing and worst.level < self.alert_level):
+            missing = missing or tuple({air.leading.parameter for air in doubted if air.leading})
             return Air(area, None, missing=missing, muted=all(air.muted for air in stations))
         return replace(worst, missing=missing)
+
+    def _rests_on_one_hour(self, air: Air) -> bool:
+        assert air.leading and air.station
+        confirmed = self._confirmed[air.leading.parameter].level[-1, self.grid.column[air.station]]
+        return bool(confirmed < self.alert_level <= air.level)
+
+    def _is_still_high(self, air: Air) -> bool:
+        assert air.leading
+        hours = self.readings.hourly[air.leading.parameter][air.station].dropna()
+        return bool(hours.iloc[-1] >= air.leading.value)
 
     def _air_at(self, station: str) -> Air:
         column, area = self.grid.column[station], self.area_of[station]
@@ -300,8 +321,10 @@ class Conditions:
         return out
 
 
-def _trend(now: float, before: float) -> str:
-    if np.isnan(before):
-        return ""
-    margin = max(0.1 * abs(before), 2)
-    return "rising" if now > before + margin else "falling" if now < before - margin else "steady"
+def _trend(now: float, earlier: np.ndarray) -> str:
+    """Compare with the hour before, and if that shows no change, with the first of `earlier`."""
+    known = earlier[np.isfinite(earlier)]
+    for before in (*known[-1:], *known[:1]):
+        if abs(now - before) > max(0.1 * abs(before), 2):
+            return "rising" if now > before else "falling"
+    return "steady" if len(known) else ""

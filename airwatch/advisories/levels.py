@@ -8,13 +8,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from airwatch.quality.broken import Screened
-from airwatch.quality.checks import LONGEST_GAP, SPIKE
+from airwatch.quality.checks import SPIKE
 from airwatch.standards import Index
 from airwatch.standards.realtime import Array, Means, daily_means, realtime_means
 from airwatch.timeseries.averages import local_days
 
 CURRENT_HOURS = 3  # for which an hourly value is current after its hour has ended
 CURRENT_DAILY_HOURS = 4 * 24  # and a daily value
+LONGEST_GAP = 2  # hours, across which a reading still has one beside it
 AGREES = 0.5  # the share of a low-cost sensor's value that a second station must read
 
 Integers = NDArray[np.int64]

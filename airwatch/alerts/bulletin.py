@@ -89,7 +89,11 @@ def by_present_air(areas: Iterable[AreaNews]) -> list[AreaNews]:
 
 
 def bulletin(
-    changed: list[AreaNews], unchanged: list[AreaNews], episodes: list[Event], told: Told
+    changed: list[AreaNews],
+    unchanged: list[AreaNews],
+    episodes: list[Event],
+    told: Told,
+    alert_level: int,
 ) -> News:
     """`unchanged` are the subscriber's other areas that are still under an advisory."""
     changed = worst_first(changed)
@@ -98,6 +102,8 @@ def bulletin(
     # A workspace's own episode.txt knows nothing of notes, or of ends that are no all-clear.
     plain = not any(e.advisory and (e.advisory.made_by or e.advisory.reason) for e in changed)
     ordered = [first, *(each for each in changed if each is not first)]
+    if first.change == "clear":  # so that such a template names what is still bad, too
+        ordered += [each for each in unchanged if each.air.level >= alert_level]
     return News(
         "episode",
         first.change,

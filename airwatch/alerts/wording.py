@@ -42,4 +42,8 @@ def word(news: News, setting: Setting, using: Environment, context: Mapping[str,
         category=setting.index.category(news.level),
     )
     subject, _, body = text.strip().partition("\n")
+    if news.change == "clear" and news.facts.get("unchanged"):
+        # A template that names no area would give its all-clear to those still in bad air.
+        names = [area.name for area in news.facts["areas"]]
+        subject += "" if any(name in subject for name in names) else f" ({some(names, 3)})"
     return Message(news, setting.subject(subject), re.sub(r"\n{3,}", "\n\n", body.strip()))

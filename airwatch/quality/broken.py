@@ -10,16 +10,21 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from airwatch.clock import day_start
 from airwatch.events.decisions import Decision, maintenance, overruled
 from airwatch.events.event import BROKEN, Event
 from airwatch.parameters import label
 from airwatch.quality import checks
 from airwatch.quality.checks import Series
-from airwatch.spatial.neighbours import highest_nearby
+from airwatch.spatial.globe import distance_km
+from airwatch.spatial.neighbours import LOCAL_KM, nearest
 from airwatch.standards import Index
 from airwatch.timeseries.history import History
 
-FULL_SCALE = 985  # µg/m³; the ranges of the usual particle analysers end here or above
+FULL_SCALE = 500  # µg/m³; the ranges of the usual particle analysers end here or above
+LONGEST_PLUME = 48  # hours at the ceiling, with no neighbour in bad air
+TOWN_KM = 15  # a plume that is at the ceiling shows at a station so near
+DAYS_LATE = 5  # that a daily value can be
 SETTLED_HOURS = 6  # of clean air at the neighbours, before they count against a high reading
 
 Mask = NDArray[np.bool_]
@@ -43,7 +48,7 @@ class Screened:
 def screen(history: History, index: Index, decisions: Sequence[Decision] = ()) -> Screened:
     """Check every instrument, and let the first that works speak for its station."""
     services = maintenance(decisions)
-    history = history.without(
+    history = _by_day_once_hours_stop(history).without(
         (event.station or "", event.parameter, event.started, event.ended or history.as_of)
         for event in services
     )
@@ -82,8 +87,26 @@ def is_clean_nearby(history: History, index: Index, station: str, parameter: str
     table = history.hourly.get(parameter)
     if table is None or station not in table:
         return False
-    nearby = highest_nearby(table, history.stations, station)[-SETTLED_HOURS:]
+    nearby = _highest_nearby(table, history.stations, station)[-SETTLED_HOURS:]
     return bool(np.fmax.reduce(nearby) < _threshold(index, parameter, index.alert_level))
+
+
+def _by_day_once_hours_stop(history: History) -> History:
+    """Take a station that has gone over to daily values for a daily one."""
+    hourly = dict(history.hourly)
+    for parameter in hourly.keys() & set(history.pollutants):
+        table, days = hourly[parameter], history.daily[parameter]["mean"].iloc[-DAYS_LATE:]
+        stopped = table.columns[np.isnan(table.to_numpy()[-24:]).all(axis=0)]
+        changed = [
+            station
+            for station in stopped[days[stopped].notna().any().to_numpy()]
+            if not history.has_value_after(
+                station, parameter, day_start(days[station].last_valid_index(), history.timezone)
+            )
+        ]
+        if changed:
+            hourly[parameter] = table.drop(columns=changed)
+    return replace(history, hourly=hourly)
 
 
 def _by_instrument(history: History, parameter: str) -> tuple[Series, Mask]:
@@ -128,18 +151,17 @@ def _stuck_or_at_ceiling(
     """A flat line at the top of very bad air is the end of the analyser's range."""
     parameter, station, column = series.parameter, flat.station or "", _column(series, flat)
     rows = history.rows_between(series.table, flat.started, flat.ended or history.as_of)
-    value, own = series.table.iloc[rows.start, column], others.iloc[:, column]
+    value, own = series.table.iloc[rows.start, column], others.iloc[: rows.start, column]
     bad = _threshold(index, parameter, index.alert_level)
-    if value < min(4 * bad, FULL_SCALE) or own.max() > 1.05 * value:
+    full_scale = value >= max(FULL_SCALE, bad)
+    if not (full_scale or value >= 4 * bad) or own.iloc[-72:].max() > 1.05 * value:
         return flat
-    nearby = highest_nearby(others.T.groupby(level=0).max().T, history.stations, station)[rows]
-    climbed = own.iloc[max(rows.start - 3, 0) : rows.start].max() >= bad
-    shared, full_scale = np.fmax.reduce(nearby) >= bad, value >= FULL_SCALE
-    if np.fmax.reduce(nearby[-SETTLED_HOURS:]) < bad:
-        # The air next door is clean: it is a local plume, unless the smoke has gone and left it.
-        is_ceiling = climbed and (full_scale or not shared)
-    else:
-        is_ceiling = climbed or full_scale or shared
+    by_station = others.T.groupby(level=0).max().T
+    nearby = _highest_nearby(by_station, history.stations, station, same_town=True)[rows]
+    climbed, lately = own.iloc[-3:].max() >= bad, np.fmax.reduce(nearby[-SETTLED_HOURS:])
+    # With clean air next door, it takes both signs of a plume. With no neighbour, one is enough.
+    is_plume = (climbed and full_scale) if lately < bad else (climbed or full_scale)
+    is_ceiling = lately >= bad or (is_plume and len(nearby) <= LONGEST_PLUME)
     if not is_ceiling:
         return flat
     detail = (
@@ -147,6 +169,21 @@ def _stuck_or_at_ceiling(
         f"at its ceiling. The readings count, as at least {value:g}."
     )
     return replace(flat, cause="ceiling", detail=detail)
+
+
+def _highest_nearby(
+    table: pd.DataFrame, stations: pd.DataFrame, station: str, same_town: bool = False
+) -> NDArray[np.float64]:
+    """Return each hour's highest value at a station's neighbours, less those known to be far."""
+    others = table.columns[nearest(table, stations)[table.columns.get_loc(station)]]
+    places = stations.reindex([station, *others], columns=["latitude", "longitude", "area"])
+    north, east = places[["latitude", "longitude"]].to_numpy(float).T
+    km = distance_km(north[0], east[0], north[1:], east[1:])
+    far = km > (TOWN_KM if same_town else LOCAL_KM)
+    if same_town:
+        areas = places["area"].fillna("").to_numpy()
+        far |= np.isnan(km) & (areas[1:] != areas[0])
+    return np.asarray(np.fmax.reduce(table[others[~far]].to_numpy(float), axis=1, initial=np.nan))
 
 
 def _threshold(index: Index, parameter: str, level: int) -> float:
@@ -174,7 +211,10 @@ def _speaking(
     for later in np.flatnonzero(stands_in)[::-1]:
         first, second = values[:, later - 1], values[:, later]
         # It takes hours to be sure of a fault, and smoke at the second instrument cannot wait.
-        outread = _is_failing(first) & ~_is_failing(second) & (second > 2 * np.abs(first) + 15)
+        is_live = ~_is_failing(second)
+        outread = _is_failing(first) & is_live & (second > 2 * np.abs(first) + 15)
+        if is_sensor[later] <= is_sensor[later - 1]:  # of two equals far apart, believe the warning
+            outread |= (second > 5 * np.abs(first) + 50) & (second < checks.SLIPPED_HIGH) & is_live
         takes_over = np.isnan(first) | outread | (capped[:, later - 1] & (second > first))
         for table in (values, capped, sensor):
             table[takes_over, later - 1] = table[takes_over, later]

@@ -20,12 +20,13 @@ from airwatch.timeseries.history import History
 from airwatch.timeseries.spells import instant, spells
 
 FLAT_HOURS, FLAT_DAYS = 8, 5
-LONGEST_GAP = 2  # rows; the same value on both sides of an outage is no flat line
+FLAT_GAP = {"hours": 6, "days": 2}  # the same value on both sides of a longer one is no flat line
 BY_CHANCE = 1e-7
 SLIP_JUMP = 200  # times, from one reading to the next; no plume arrives so fast
 SLIP_HOURS = 4
 SLIPPED_HIGH = 1500  # µg/m³
-SLIPPED_TIMES = 400  # what it read before, or what its neighbours read
+SLIPPED_TIMES = 600  # what it read before, or what its neighbours read
+SLIPPED_LONG = 400  # the same after a day, or downwards
 SPIKE = 5  # times the hours on either side
 INVERTED_HOURS = 18
 
@@ -73,7 +74,7 @@ class Series:
 
 def flat_lines(series: Series) -> Iterator[Event]:
     values, needed = series.table.to_numpy(), FLAT_HOURS if series.rows == "hours" else FLAT_DAYS
-    bridged = series.table.ffill(limit=LONGEST_GAP).to_numpy()
+    bridged = series.table.ffill(limit=FLAT_GAP[series.rows]).to_numpy()
     tally = cache(partial(_tally, values))
     for column, first, last in spells(bridged[1:] == bridged[:-1], needed - 1):
         rows = first + np.flatnonzero(np.isfinite(values[first : last + 1, column]))
@@ -110,25 +111,42 @@ def _chance(values: np.ndarray, column: int, rows: np.ndarray, tally: np.ndarray
 def slipped_units(series: Series) -> Iterator[Event]:
     """Find readings that jump by about a thousand times, as between mg/m³ and µg/m³."""
     values = np.where(series.table.to_numpy() > 0, series.table, np.nan)
-    early = quantile(values[: max(7, len(values) // 4)])
-    own = np.where(np.isfinite(early), early, quantile(values))
-    ratios = values / np.where(series.nearby.to_numpy() > 0, series.nearby, own)
-    bridged = pd.DataFrame(ratios).ffill().to_numpy()
-    for high, off in ((True, bridged > 30), (False, bridged < 1 / 30)):
-        for column, first, after in spells(off, SLIP_HOURS if series.rows == "hours" else 1):
-            during, before = values[first:after, column], values[:first, column]
-            before = before[np.isfinite(before)][-3:]
-            typical, times = np.nanmedian(during), np.nanmedian(ratios[first:after, column])
-            jump = during[0] / before[-1] if len(before) else times / 2
-            # A plume can come as fast, but is seldom so many times the air round it for hours.
-            times = max(times, typical / np.median(before)) if len(before) else times
-            too_high = jump >= SLIP_JUMP and typical >= SLIPPED_HIGH and times >= SLIPPED_TIMES
-            if too_high if high else jump <= 1 / SLIP_JUMP:
-                evidence = (
-                    f"read about {typical:.4g} µg/m³, a thousand times too "
-                    f"{'high' if high else 'low'} at a stroke, so its unit seems to have slipped."
-                )
-                yield series.fault("unit", column, first, after, evidence)
+    nearby = np.where(series.nearby.to_numpy() > 0, series.nearby, np.nan)
+    before = pd.DataFrame(values).ffill().shift().to_numpy()
+    jumps = values / np.where(np.isnan(before), nearby, before)  # a first reading has no past
+    needed = SLIP_HOURS if series.rows == "hours" else 1
+    done: dict[int, int] = {}  # the row up to which each column is explained
+    for first, column in np.argwhere((jumps >= SLIP_JUMP) | (jumps <= 1 / SLIP_JUMP)).tolist():
+        if first < done.get(column, 0):
+            continue
+        own, high = values[:, column], jumps[first, column] > 1
+        earlier = own[:first][np.isfinite(own[:first])]
+        usual = np.median(earlier[-3:]) if len(earlier) else nearby[first, column]
+        # How many times each later reading is off its own past, and off its neighbours.
+        off = np.array([own / usual, own / nearby[:, column]])[:, first:] ** (1 if high else -1)
+        stays = (off[1] > 30) | (off[0] > 30 if high else _too_clean(own[first:], earlier, off[1]))
+        back = np.flatnonzero(~stays & np.isfinite(own[first:]))
+        length = int(back[0]) if len(back) else len(stays)
+        if np.isfinite(own[first:][:length]).sum() < needed:
+            continue
+        typical, times = np.nanmedian(own[first:][:length]), np.nanmax(quantile(off.T[:length]))
+        # A plume can come as fast, but is seldom so many times the air round it for so long.
+        enough = SLIPPED_TIMES if high and length < 24 and needed > 1 else SLIPPED_LONG
+        if times >= enough and (typical >= SLIPPED_HIGH or not high):
+            done[column] = first + length + 1  # the jump back is no new slip
+            evidence = (
+                f"read about {typical:.4g} µg/m³, a thousand times too "
+                f"{'high' if high else 'low'} at a stroke, so its unit seems to have slipped."
+            )
+            yield series.fault("unit", column, first, first + length, evidence)
+
+
+def _too_clean(values: np.ndarray, earlier: np.ndarray, below_nearby: np.ndarray) -> np.ndarray:
+    """The end of a plume is as steep a fall, but only to the air that the place is used to."""
+    if len(earlier) < SLIP_HOURS:
+        return np.zeros(len(values), bool)
+    median = np.median(earlier)
+    return np.asarray((values < min(median / 4, max(2, median / 100))) & ~(below_nearby < 4))
 
 
 def spikes(series: Series, others: list[pd.DataFrame]) -> Iterator[Event]:

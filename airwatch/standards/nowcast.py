@@ -6,11 +6,13 @@ from numpy.typing import ArrayLike, NDArray
 NOWCAST_HOURS = 12
 
 
-def nowcast(hourly: ArrayLike, weight_step: float | None = None) -> NDArray[np.float64]:
+def nowcast(
+    hourly: ArrayLike, weight_step: float | None = None, needed: int = 2
+) -> NDArray[np.float64]:
     """Return the NowCast at each hour. Hours run down the first axis, with NaN for a missing one.
 
-    It is NaN unless two of the newest three hours have a value (EPA-454/B-24-002). A gap keeps its
-    place in the weights, and a negative value counts as zero. Mexico rounds the weight to a step.
+    It is NaN unless `needed` of the newest three hours have a value (EPA-454/B-24-002). A gap
+    keeps its place in the weights, and a negative value counts as zero. Mexico rounds the weight.
     """
     values = np.maximum(np.asarray(hourly, float), 0)
     padded = np.concatenate([np.full((NOWCAST_HOURS - 1, *values.shape[1:]), np.nan), values])
@@ -29,5 +31,5 @@ def nowcast(hourly: ArrayLike, weight_step: float | None = None) -> NDArray[np.f
     for lag in lags:
         total = total * weight + filled[lag]
         weights = weights * weight + present[lag]
-    enough = sum(present[lag] for lag in lags[-3:]) >= 2
+    enough = sum(present[lag] for lag in lags[-3:]) >= needed
     return np.asarray(total / np.where(enough, weights, np.nan))

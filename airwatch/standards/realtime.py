@@ -34,8 +34,7 @@ def realtime_means(index: Index, parameter: str, hourly: Array) -> list[Means]:
     """Return a pollutant's usual real-time mean, and then any other that can raise its level."""
     rule = index.edition.nowcast
     if rule and parameter in rule.factors:
-        weighted = nowcast(hourly, float(rule.weight_step or 0)) * float(rule.factors[parameter])
-        values = np.where(np.isnan(hourly), np.nan, weighted)
+        values = _nowcast(hourly, float(rule.weight_step or 0)) * float(rule.factors[parameter])
         return [Means(24, "NowCast", values, np.zeros(hourly.shape, bool))]
     # A table for single hours catches peaks, and one with no first band exists for extremes alone.
     others = [
@@ -52,6 +51,16 @@ def daily_means(index: Index, parameter: str, means: Array) -> Means:
     """Return the days of stations that report no hours. Some gases have only a table for peaks."""
     hours = 24 if index.statistic(parameter) == "mean" else index.hours(parameter)
     return Means(hours, "daily mean", means, np.zeros(means.shape, bool))
+
+
+def _nowcast(hourly: Array, weight_step: float) -> Array:
+    """A feed of every third hour never has an official NowCast, and gets the same weighting."""
+    values = np.where(np.isnan(hourly), np.nan, nowcast(hourly, weight_step))
+    day = np.isfinite(hourly[-24:]).sum(axis=0), np.isfinite(values[-24:]).sum(axis=0)
+    if (sparse := (day[0] >= 4) & (day[1] == 0)).any():
+        own = hourly[:, sparse]
+        values[:, sparse] = np.where(np.isnan(own), np.nan, nowcast(own, weight_step, needed=1))
+    return values
 
 
 def _running(index: Index, parameter: str, hourly: Array, hours: int) -> Means:

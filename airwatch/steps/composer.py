@@ -75,7 +75,7 @@ class Composer:
                 for each in own
                 if each.level and each.area not in saying
             ]
-            news = bulletin.bulletin(changed, unchanged, episodes, told)
+            news = bulletin.bulletin(changed, unchanged, episodes, told, self.setting.level)
             by_hand = all(advisory.made_by for advisory, _, _ in untold)
             self.post(news, subscriber, deadline, approved=by_hand)
 
@@ -91,6 +91,8 @@ class Composer:
         stations = set(self._stations_of(news, subscriber))
         ahead = self._rated_for(subscriber)
         days = typical_days([row for row in ahead if not stations or row["station"] in stations])
+        if (areas := news.facts.get("areas")) and not areas[0].days:
+            days = []  # the air has overtaken the forecast
         message = compose(run, self.setting, news, subscriber, days)
         if destination and not moment.rehearsal and news.change != "retract":
             message = replace(message, chart=self._chart(news, subscriber))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from difflib import get_close_matches
 
-from airwatch.advisories.changes import Advisory, change_between, recent_level
+from airwatch.advisories.changes import LATE_HOURS, Advisory, change_between, recent_level
 from airwatch.clock import DAY, Moment, floor_hour, show_time
 from airwatch.errors import AirwatchError
 from airwatch.standards import Index
@@ -73,7 +73,7 @@ def set_advisory(
                 made_by=made_by.strip(),
                 note=note.strip(),
                 until=until or kept or now + HOLDS_FOR,
-                overruled=recent_level(conditions, area),
+                overruled=recent_level(conditions, area, LATE_HOURS),
             )
             # Words put right at the same level are no rise.
             issued.append(replace(advisory, change="open") if new == old.level else advisory)

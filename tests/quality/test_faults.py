@@ -65,6 +65,10 @@ def test_a_plume_at_a_lone_station_is_no_fault():
     assert not causes(history_of(A=[*VARYING, 90, 600, 1847, 1500, 1320, 800, 310, 70, *VARYING]))
 
 
+def test_the_sudden_end_of_a_plume_is_no_slipped_unit():
+    assert not causes(history_of(A=[*VARYING, 700, 4000, 4100, 3900, *[3, 4, 5] * 9]))
+
+
 def test_a_spike_is_a_fault_unless_a_neighbour_has_it_too():
     spiked = [*VARYING[:100], 900, *VARYING[101:]]
     assert causes(history_of(A=spiked, B=VARYING)) == [("A", "pm25", "spike")]

@@ -97,7 +97,7 @@ def test_old_smog_raises_no_alert(workspace):
 
 def test_a_stuck_instrument_is_a_fault_and_not_an_episode(workspace):
     store_days(workspace, [10] * 5, "A")
-    store(workspace, readings([500] * 24, START + 5 * DAY))
+    store(workspace, readings([450] * 24, START + 5 * DAY))
     run_on(workspace, 6, rehearsal=True)
     assert sql(workspace, "SELECT count(*) FROM readings WHERE flag <> 'ok'") == [(0,)]
     run_on(workspace, 6)

@@ -34,7 +34,7 @@ def flags(workspace):
 def stick(workspace):
     store_days(workspace, [10] * 5, "A")
     store_days(workspace, [10] * 6, "BC")
-    store(workspace, readings([500] * 24, START + 5 * DAY))
+    store(workspace, readings([450] * 24, START + 5 * DAY))
 
 
 def test_a_high_suspect_reading_goes_to_the_operators_as_unconfirmed(workspace):
@@ -64,12 +64,12 @@ def test_voiding_moves_the_daily_statistics_and_can_be_undone(workspace):
     last = "SELECT max(mean) FROM daily WHERE station = 'A'"
     period = ["--from", "2025-01-06", "--to", "2025-01-07"]
     assert "24 readings" in decide(workspace, "flag", "A", "--void", *period)
-    store(workspace, readings([500] * 24, START + 6 * DAY))
+    store(workspace, readings([450] * 24, START + 6 * DAY))
     assert (flags(workspace), sql(workspace, last)) == ({"ok": 120, "invalid": 48}, [(10,)])
     run_on(workspace, 6)
     assert sql(workspace, "FROM events WHERE ended IS NULL") == []
     airwatch("-w", workspace.root, "flag", "--undo", 1)
-    assert sql(workspace, last) == [(500,)]
+    assert sql(workspace, last) == [(450,)]
 
 
 def test_clearing_outranks_a_fault_and_validation_and_the_later_decision_wins(workspace):
@@ -136,12 +136,12 @@ def test_clearing_some_hours_of_a_fault_does_not_end_it(workspace):
 
 def test_the_cleared_hours_of_a_fault_are_trained_on(workspace):
     store_days(workspace, [10] * 2, "A")
-    store(workspace, readings([500] * 72, START + 2 * DAY))
+    store(workspace, readings([450] * 72, START + 2 * DAY))
     run_on(workspace, 5)
     rule_on(workspace, "clear", 3, 4)
     run = run_on(workspace, 5)
     sound = run.sound(load_data(run).archive.learnt(run.moment.as_of))
-    assert sound.daily["pm25"]["mean"]["A"].dropna().tolist() == [10, 10, 500]
+    assert sound.daily["pm25"]["mean"]["A"].dropna().tolist() == [10, 10, 450]
     assert sound.hourly["pm25"]["A"].count() == 72
     assert changes(workspace, "fault") == ["open"]
 
@@ -189,7 +189,7 @@ def test_a_later_fault_neither_retracts_nor_clears_an_alert(workspace):
 
 def test_a_fault_whose_readings_are_corrected_hides_them_no_longer(workspace):
     store_days(workspace, [10, 10], "A")
-    store(workspace, readings([500] * 24, START + 2 * DAY))
+    store(workspace, readings([450] * 24, START + 2 * DAY))
     run_on(workspace, 3)
     store(workspace, readings([490, 510] * 11, START + 2 * DAY))
     run_on(workspace, 3)
@@ -200,7 +200,7 @@ def test_a_fault_whose_readings_are_corrected_hides_them_no_longer(workspace):
 
 def test_stuck_neighbours_do_not_confirm_each_other(workspace):
     store_days(workspace, [10] * 5, "AB")
-    store(workspace, readings([500] * 24, START + 5 * DAY))
+    store(workspace, readings([450] * 24, START + 5 * DAY))
     store(workspace, readings([400] * 24, START + 5 * DAY, station="B"))
     run_on(workspace, 6)
     [(body,)] = sql(workspace, "SELECT body FROM alerts")

@@ -175,3 +175,17 @@ def test_a_feed_that_comes_once_a_day_is_not_dead_until_it_misses_a_delivery(wor
     assert changes(workspace, "silence") == []
     run_on(workspace, 5 + 10 / 24)
     assert changes(workspace, "silence") == ["open"]
+
+
+def test_of_two_instruments_far_apart_the_one_that_warns_is_believed(workspace):
+    dead, smoke = readings([0.7, 1.4, 1.0] * 16), readings([9, 8] * 12 + [310, 290] * 12)
+    store(workspace, dead.assign(instrument="first"), smoke.assign(instrument="second"))
+    run_on(workspace, 2)
+    assert story(workspace, "A") == [("open", 6)]
+
+
+def test_a_station_that_goes_over_to_daily_values_still_warns(workspace):
+    store_days(workspace, [8] * 5, "A")
+    store(workspace, readings([200, 210], START + 5 * DAY, minutes=1440))
+    run_on(workspace, 7.25)
+    assert story(workspace) == [("open", 5)]
