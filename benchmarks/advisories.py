@@ -118,7 +118,7 @@ def report(name: str, workspace: Workspace, found: Score) -> None:
         [(messages,)] = con.execute("SELECT count(*) FROM alerts WHERE rule = 'episode'").fetchall()
     record(
         name,
-        f"{found.covered:.1%} of {found.bad_hours:,}".replace("%", " %"),
+        f"{found.covered:.2%} of {found.bad_hours:,}".replace("%", " %"),
         f"{found.advisories:,}; {found.advisories / found.naive:.2f} of {found.naive:,}",
         str(messages),
         f"{found.overstated}; {found.outstayed}",
