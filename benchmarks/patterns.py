@@ -1,4 +1,4 @@
-"""The map against MiniSom and R's kohonen, and PMF against the US EPA's ESAT, in processor time.
+"""The batch map against MiniSom and R's kohonen, and PMF against ESAT, in processor time.
 Then placebo interventions, and the names of retrained regimes, on real networks.
 
     python -m benchmarks.patterns [som|pmf|placebo|names]
@@ -74,7 +74,7 @@ print(time.process_time() - start, min(q))
 def som() -> None:
     hours = pd.concat(map(pd.read_csv, BEIJING))[["PM2.5", "PM10", "SO2", "NO2", "CO", "O3"]]
     rows = LogScaler().fit_transform(hours.dropna().sample(ROWS, random_state=0))
-    ours = SelfOrganisingMap(SIDE)
+    ours = SelfOrganisingMap(SIDE, solver="batch")
     taken = processor_seconds(lambda: ours.fit(rows), 7)
 
     def errors(weights: np.ndarray) -> str:

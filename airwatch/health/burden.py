@@ -28,7 +28,7 @@ class RelativeRisk:
         ):
             raise AirwatchError(
                 "A relative risk is above 0, and lies between its bounds. "
-                "Write a rise of 1.23 % as --rr 1.0123."
+                "Write a rise of 1.23 % as `rr=1.0123`."
             )
 
 

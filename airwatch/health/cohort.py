@@ -11,6 +11,7 @@ from airwatch.errors import AirwatchError
 from airwatch.health.regression import Family, independent, membership, regress
 from airwatch.health.terms import day_numbers, indicators, natural, season
 from airwatch.patterns.arrays import Array, Labels
+from airwatch.timeseries.harmonics import harmonics
 
 FEWEST_CASES = 20
 FEWEST_CLUSTERS = 20
@@ -52,11 +53,11 @@ class Cohort:
         outcome, variables = self.outcome, self.variables
         if (outcome < 0).any() or (outcome % 1).any():
             raise AirwatchError(
-                f"{outcome.name!r} must hold 0 and 1, or counts. Say what a case is with --case."
+                f"{outcome.name!r} must hold 0 and 1, or counts. Say what a case is with `case=`."
             )
         if binary and outcome.max() > 1:
             raise AirwatchError(
-                f"{outcome.name!r} is not 0 or 1. Say what a case is, as in --case 2 or --case 4+."
+                f"{outcome.name!r} is not 0 or 1. Say what a case is, as in `case=2` or `case=4+`."
             )
         if min((outcome > 0).sum(), (outcome < outcome.max()).sum()) < FEWEST_CASES:
             raise AirwatchError(
@@ -96,9 +97,8 @@ class Cohort:
     def _season(self, days: Array) -> Array:
         """Where cases are too few for each year to have its own season, the years share one."""
         own = season(days)
-        angles = np.outer(days, [1, 2, 3]) * 2 * np.pi / 365.25
         trend = natural(np.quantile(days, [0, 0.5, 1]))(days)
-        shared = np.c_[np.sin(angles), np.cos(angles), trend]
+        shared = np.c_[harmonics(days, count=3), trend]
         few = self.outcome.sum() < CASES_A_TERM * own.shape[1]
         return shared if few and shared.shape[1] < own.shape[1] else own
 
@@ -130,9 +130,9 @@ def remainder(columns: Array, others: Array, weights: Array) -> Array:
 
 def holm(p: Array) -> Array:
     """Return p-values that hold for all the tests together (Holm 1979)."""
-    order, adjusted = np.argsort(p), np.empty(len(p))
-    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
-    return np.minimum(adjusted, 1)
+    from statsmodels.stats.multitest import multipletests
+
+    return np.asarray(multipletests(p, method="holm")[1])
 
 
 class Baseline:

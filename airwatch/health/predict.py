@@ -27,6 +27,7 @@ from airwatch.health.features import Encoder, shuffled, smote
 from airwatch.health.som import SupervisedMap
 from airwatch.health.terms import day_numbers
 from airwatch.patterns.arrays import Array, Labels
+from airwatch.timeseries.harmonics import harmonics
 
 Balance = Literal["weights", "smote", "none"]
 Split = Literal["person", "time"]
@@ -134,8 +135,8 @@ def with_calendar(cohort: Cohort) -> pd.DataFrame:
     """Return the variables, with the season and weekday so that exposure cannot stand for them."""
     if cohort.dates is None:
         return cohort.variables
-    angle = 2 * np.pi * cohort.dates.dt.dayofyear / 365.25
-    calendar = {"season (cosine)": np.cos(angle), "season (sine)": np.sin(angle)}
+    sine, cosine = harmonics(cohort.dates.dt.dayofyear).T
+    calendar = {"season (cosine)": cosine, "season (sine)": sine}
     return cohort.variables.assign(**calendar, **{"day of the week": cohort.dates.dt.day_name()})
 
 
@@ -153,7 +154,7 @@ def split(cohort: Cohort, by: Split, seed: int) -> tuple[Labels, list[tuple[Labe
         training, test = folds(rows)[0]
         inner = folds(training)
     elif cohort.dates is None:
-        raise AirwatchError("A split by time needs dates. Give --date.")
+        raise AirwatchError("A split by time needs dates. Give `date=`.")
     else:
         days = day_numbers(cohort.dates)
         period = np.searchsorted(np.quantile(days, [0.3, 0.45, 0.6, 0.75]), days)
@@ -163,7 +164,7 @@ def split(cohort: Cohort, by: Split, seed: int) -> tuple[Labels, list[tuple[Labe
     if any(min(outcome[part].sum(), (1 - outcome[part]).sum()) < FEWEST_CASES for part in parts):
         raise AirwatchError(
             f"A split by {by} leaves too few cases to train on or to test on. Give more rows, or "
-            "change --split."
+            "change `split=`."
         )
     return test, [(seen, new) for seen, new in inner if len(new)]
 

@@ -1,11 +1,12 @@
-"""Poisson and logistic regression by iteratively reweighted least squares."""
+"""Poisson and logistic regression by statsmodels, and conditional Poisson regression."""
 
+import warnings
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg, sparse, special
+from scipy import linalg, optimize, sparse, special
 
 from airwatch.errors import AirwatchError
 from airwatch.patterns.arrays import Array, Labels
@@ -17,6 +18,7 @@ Z95 = 1.959963984540054
 STEPS = 60
 ALIASED = 1e-11  # the share of a column's sum of squares that the others must leave unexplained
 ROWS_A_TERM = 3
+LEAST_VARIANCE = 1e-11  # of an outcome, in a group of rows that has no cases
 NO_CONVERGENCE = "The model does not converge. Use fewer terms, and none that repeats the outcome."
 
 
@@ -62,57 +64,91 @@ def regress(
 ) -> Fit:
     """Fit with an intercept for each stratum, numbered from 0, or with one for all rows.
 
-    The intercepts are swept out rather than estimated, which for counts is the conditional Poisson
-    model of Armstrong, Gasparrini and Tobias (2014), BMC Med Res Methodol 14:122.
+    Strata are for counts only.
     """
+    from statsmodels.genmod import families
+
     strata = np.zeros(len(outcome), np.intp) if strata is None else strata
-    members = membership(strata)
-
-    def centred(values: Array, weights: Array) -> Array:
-        means = (members * weights) @ values / (members @ weights)[:, None]
-        return np.asarray(values - (means if len(means) == 1 else means[strata]))
-
-    kept = independent(centred(columns, np.ones(len(outcome))), (columns**2).sum(axis=0))
-    freedom = len(outcome) - len(kept) - members.shape[0]
+    centred = _centred(columns, np.ones(len(outcome)), strata)
+    kept = independent(centred, (columns**2).sum(axis=0))
+    freedom = len(outcome) - len(kept) - (strata.max(initial=0) + 1)
     if len(outcome) < ROWS_A_TERM * (len(kept) + 1) or freedom < 1:
         raise AirwatchError(
             f"There are too few complete rows for a model of {len(kept) + 1} terms. "
             "Use fewer terms or lags, or more data."
         )
-    counts = family == "poisson"
-    fitted = outcome + 0.1 if counts else (outcome + 0.5) / 2
-    linear = np.log(fitted) if counts else special.logit(fitted)
-    both, deviance, settled = np.c_[columns[:, kept], outcome], np.inf, False
-    for _ in range(STEPS):
-        weights = fitted if counts else fitted * (1 - fitted)
-        both[:, -1] = linear + (outcome - fitted) / weights
-        rooted = centred(both, weights)
-        rooted *= np.sqrt(weights)[:, None]
-        gram = rooted.T @ rooted
-        try:
-            factor = linalg.cho_factor(gram[:-1, :-1])
-        except (linalg.LinAlgError, ValueError):
-            break
-        slopes = linalg.cho_solve(factor, gram[:-1, -1])
-        linear = np.clip(both[:, -1] - rooted @ np.r_[-slopes, 1] / np.sqrt(weights), -25, 25)
-        fitted = np.exp(linear) if counts else special.expit(linear)
-        deviances = special.kl_div(outcome, fitted)
-        deviances = 2 * (
-            deviances if counts else deviances + special.kl_div(1 - outcome, 1 - fitted)
-        )
-        settled = abs(deviances.sum() - deviance) < 1e-8 * (deviances.sum() + 0.1)
-        deviance = deviances.sum()
-        if settled:
-            break
-    # A perfect fit means that a column gives the outcome away, and that its slope is infinite.
-    if not settled or deviance < 1e-3:
-        raise AirwatchError(NO_CONVERGENCE)
+    distribution = families.Poisson() if family == "poisson" else families.Binomial()
+    scale = centred[:, kept].std(axis=0)
+    scaled = centred[:, kept] / scale
     coefficients, covariance = np.zeros(columns.shape[1]), np.zeros((columns.shape[1],) * 2)
-    coefficients[kept] = slopes
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of separation, which is checked below
+            if strata.any():
+                slopes, fitted = _conditional_poisson(scaled, outcome, strata)
+            else:
+                slopes, fitted = _glm(scaled, outcome, distribution)
+        weights = np.maximum(distribution.variance(fitted), LEAST_VARIANCE)
+        design = _centred(columns[:, kept], weights, strata) * np.sqrt(weights)[:, None]
+        factor = linalg.cho_factor(design.T @ design)
+    except ValueError:
+        raise AirwatchError(NO_CONVERGENCE) from None
+    deviances = distribution.resid_dev(outcome, fitted) ** 2
+    # A perfect fit means that a column gives the outcome away, and that its slope is infinite.
+    if deviances.sum() < 1e-3:
+        raise AirwatchError(NO_CONVERGENCE)
+    coefficients[kept] = slopes / scale
     covariance[np.ix_(kept, kept)] = linalg.cho_solve(factor, np.eye(len(kept)))
-    weights = fitted if counts else fitted * (1 - fitted)
     pearson = (outcome - fitted) / np.sqrt(weights)
-    dispersion, design = float(pearson @ pearson / freedom), rooted[:, :-1]
+    dispersion = float(pearson @ pearson / freedom)
     return Fit(
         coefficients, covariance, kept, fitted, weights, deviances, dispersion, pearson, design
     )
+
+
+def _centred(columns: Array, weights: Array, strata: Labels) -> Array:
+    """Return the columns less their weighted mean in each stratum."""
+    members = membership(strata)
+    means = (members * weights) @ columns / (members @ weights)[:, None]
+    return np.asarray(columns - means[strata])
+
+
+def _glm(columns: Array, outcome: Array, distribution: Any) -> tuple[Array, Array]:
+    """Return the slopes and fitted means of a model with one intercept."""
+    from statsmodels.genmod.generalized_linear_model import GLM
+
+    model = GLM(outcome, np.c_[np.ones(len(outcome)), columns], distribution)
+    result = model.fit(maxiter=STEPS, rtol=1e-8)
+    if not result.converged:
+        raise AirwatchError(NO_CONVERGENCE)
+    return result.params[1:], result.mu
+
+
+def _conditional_poisson(columns: Array, counts: Array, strata: Labels) -> tuple[Array, Array]:
+    """Return the slopes and fitted means, given each stratum's total count.
+
+    Armstrong, Gasparrini and Tobias (2014), BMC Med Res Methodol 14:122. A GLM would need a column
+    for each stratum, and a case-crossover study has 84 strata a year.
+    """
+
+    def means(slopes: Array) -> Array:
+        rates = np.exp(np.clip(columns @ slopes, -25, 25))
+        return np.asarray(
+            rates * (np.bincount(strata, counts) / np.bincount(strata, rates))[strata]
+        )
+
+    def information(slopes: Array) -> Array:
+        fitted = means(slopes)
+        centred = _centred(columns, fitted, strata)
+        return np.asarray(centred.T * fitted @ centred)
+
+    result = optimize.minimize(
+        lambda slopes: special.kl_div(counts, means(slopes)).sum(),
+        np.zeros(columns.shape[1]),
+        method="trust-exact",
+        jac=lambda slopes: (means(slopes) - counts) @ columns,
+        hess=information,
+        options={"maxiter": STEPS, "gtol": 1e-6 * np.sqrt(counts.sum())},
+    )
+    if result.nit >= STEPS:
+        raise AirwatchError(NO_CONVERGENCE)
+    return result.x, means(result.x)

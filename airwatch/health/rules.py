@@ -90,12 +90,12 @@ def mine(cohort: Cohort, support: float = 0.05, longest: int = 3, top: int = 20)
             rules.setdefault(np.packbits(holds).tobytes(), (text, holds))
         if len(rules) > MOST_RULES:
             raise AirwatchError(
-                f"There are over {MOST_RULES:,} rules. Raise --support, or name fewer exposures."
+                f"There are over {MOST_RULES:,} rules. Raise `support=`, or name fewer exposures."
             )
     if not rules:
         raise AirwatchError(
             f"No condition holds in {fewest} rows and fails in {FEWEST_ROWS}. "
-            "Lower --support, or give more rows."
+            "Lower `support=`, or give more rows."
         )
     texts, masks = zip(*rules.values(), strict=True)
     p = _test(baseline, masks)

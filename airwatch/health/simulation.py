@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, signal, special
 
+from airwatch.timeseries.harmonics import harmonics
+
 POLLUTANTS = ["so2", "no2", "pm10"]
 
 
@@ -17,7 +19,7 @@ def city(
     """
     random = np.random.default_rng(seed)
     dates = pd.date_range("2021-01-01", periods=365 * years)
-    winter = np.cos(2 * np.pi * (dates.dayofyear.to_numpy() - 15) / 365.25)
+    winter = harmonics(dates.dayofyear - 15)[:, 1]
     working = dates.dayofweek < 5
 
     def weather() -> np.ndarray:

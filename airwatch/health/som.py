@@ -42,7 +42,7 @@ class SupervisedMap(SelfOrganisingMap):
         weights = weights if sample_weight is None else sample_weight
         usual, lowest = np.average(outcome, weights=weights), np.inf
         for width in WIDTHS:
-            near = np.exp(-self._grid_distances() / (2 * width**2))
+            near = self._neighbourhood(width)
             cases = near @ np.bincount(nodes, weights * outcome, len(near)) + usual
             rows = near @ np.bincount(nodes, weights, len(near)) + 1
             left_out = (cases[nodes] - weights * outcome) / (rows[nodes] - weights)
@@ -105,7 +105,7 @@ def train(cohort: Cohort, side: int = 8, clusters: int = 5, seed: int = 0) -> Ma
     if not clusters <= side**2 <= len(cohort):
         raise AirwatchError(
             "A map needs at least a row for each node, and a node for each cluster. "
-            "Change --side or --clusters."
+            "Change `side=` or `clusters=`."
         )
     table, outcome = cohort.variables, cohort.outcome.to_numpy(float)
     encoder = Encoder(table)

@@ -14,6 +14,7 @@ from scipy.interpolate import BSpline
 
 from airwatch.errors import AirwatchError
 from airwatch.patterns.arrays import Array
+from airwatch.timeseries.harmonics import YEAR_DAYS
 
 Basis = Callable[[Array], Array]
 
@@ -168,7 +169,7 @@ def season(days: Array, df_a_year: float = SEASON_DF) -> Array:
     pieces = []
     for run in np.split(known, np.flatnonzero(np.diff(known) > BREAK) + 1):
         inside = (days >= run[0]) & (days <= run[-1])
-        df = max(2, round(df_a_year * (np.ptp(run) + 1) / 365.25))
+        df = max(2, round(df_a_year * (np.ptp(run) + 1) / YEAR_DAYS))
         curve = natural(np.linspace(run[0], run[-1], df + 1))(np.where(inside, days, run[0]))
         pieces += [inside[:, None], curve]
     return np.hstack(pieces[1:], dtype=float)

@@ -165,7 +165,7 @@ def _check(days: pd.DataFrame, model: Model) -> None:
         raise AirwatchError("A column is named twice. Give each one role.")
     if days.index.has_duplicates:
         raise AirwatchError(
-            "A date appears twice. Give one row a day, or name the column of places with --city."
+            "A date appears twice. Give one row a day, or name the column of places with `city=`."
         )
     for name in names:
         if days[name].nunique() < 2:
@@ -230,14 +230,16 @@ def pool(estimates: pd.DataFrame) -> pd.DataFrame:
 
     `i2` is the percentage of their variation that is beyond chance.
     """
+    from statsmodels.stats.meta_analysis import combine_effects
+
     logs, variances = estimates["log_rr"].to_numpy(), estimates["se"].to_numpy() ** 2
     if not variances.all():  # The reference value, against itself.
         return ratios(np.zeros(1), np.zeros(1)).assign(i2=0.0)
-    weights = 1 / variances
-    spread = weights @ (logs - np.average(logs, weights=weights)) ** 2
-    excess = max(spread - (len(logs) - 1), 0)
-    weights = 1 / (variances + excess / (weights.sum() - weights @ weights / weights.sum()))
-    pooled = ratios(
-        np.array([np.average(logs, weights=weights)]), weights.sum(keepdims=True) ** -0.5
-    )
-    return pooled.assign(i2=100 * excess / spread if excess else 0.0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        found = combine_effects(logs, variances, method_re="dl")
+    # statsmodels lets the variance between places go below zero, where the method sets it to zero.
+    if found.tau2 > 0:
+        mean, error, i2 = found.mean_effect_re, found.sd_eff_w_re, found.i2
+    else:
+        mean, error, i2 = found.mean_effect_fe, found.sd_eff_w_fe, 0.0
+    return ratios(np.array([mean]), np.array([error])).assign(i2=100 * i2)

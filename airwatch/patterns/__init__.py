@@ -1,6 +1,6 @@
 """The kinds of day that a network has."""
 
 from airwatch.patterns.clusters import Clusters
-from airwatch.patterns.regimes import Regimes
+from airwatch.patterns.regimes import HourlyRegimes, Regimes
 
-__all__ = ["Clusters", "Regimes"]
+__all__ = ["Clusters", "HourlyRegimes", "Regimes"]

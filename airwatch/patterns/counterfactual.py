@@ -16,7 +16,8 @@ from sklearn.preprocessing import SplineTransformer
 
 from airwatch.errors import TooLittleHistory
 from airwatch.patterns.arrays import Array, Labels, means, sample
-from airwatch.patterns.trends import seasons, years
+from airwatch.patterns.trends import years
+from airwatch.timeseries.harmonics import harmonics
 
 PENALTY = 0.1  # in days: enough to settle terms that the data leave open
 DAYS_TO_NORMALISE = 365
@@ -52,8 +53,7 @@ def weather_terms(weather: Mapping[str, pd.Series], days: pd.DatetimeIndex) -> A
             continue
         for values in (today, today.shift(1, "D").reindex(days).fillna(today)):
             if name == "wind_direction":
-                angles = np.radians(values.to_numpy())[:, None] * [1, 2]
-                terms.append(np.nan_to_num(np.hstack([np.sin(angles), np.cos(angles)])))
+                terms.append(np.nan_to_num(harmonics(values, period=360, count=2)))
             else:
                 # Ranks, so that one storm or a change of unit cannot bend the curve.
                 ranks = values.rank(pct=True).to_numpy()[:, None]
@@ -75,7 +75,7 @@ def normalise(daily: pd.Series, weather: Mapping[str, pd.Series]) -> pd.Series:
     values = daily[known]
     time = years(values.index)[:, None]
     slow = SplineTransformer(round(np.ptp(time)) + 2, 1).fit_transform(time)
-    passing = np.hstack([terms[known], seasons(values.index)])
+    passing = np.hstack([terms[known], harmonics(values.index.dayofyear, count=2)])
     model = _fit(np.hstack([passing, slow]), values.to_numpy())
     effect = np.exp(passing @ model.coef_[: passing.shape[1]])
     # By months: dividing a day by a small factor would magnify its error.
@@ -146,11 +146,11 @@ class _Comparison:
             )
         time = years(days) - years(days)[self.before[-1]]
         if -time[self.before[0]] >= SEASONS_NEED:
-            terms = np.column_stack([terms, seasons(days), time])
+            terms = np.column_stack([terms, harmonics(days.dayofyear, count=2), time])
         elif not controls.shape[1]:
             raise TooLittleHistory(
                 "Without control stations, a change can be told from the seasons only with 18 "
-                "months of data before it. Name controls, or give an earlier --from."
+                "months of data before it. Name controls, or give an earlier `start=`."
             )
         self.design = terms
 

@@ -1,6 +1,6 @@
 """Pollution regimes: regions of a self-organising map of station-days."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from scipy.cluster.hierarchy import fcluster, ward
 from airwatch.patterns.arrays import Array, State, means, stored, totals
 from airwatch.patterns.days import DayModel, station_days
 from airwatch.patterns.names import name_day, still_fits
-from airwatch.patterns.som import SelfOrganisingMap
+from airwatch.patterns.som import SelfOrganisingMap, Solver
 from airwatch.timeseries.history import History
 
 MAX_SIDE = 8
@@ -26,6 +26,7 @@ class Regimes(DayModel):
     """
 
     subject = "pollution regimes"
+    solver: ClassVar[Solver] = "minisom"
     som: SelfOrganisingMap
     node_names: NDArray[np.str_]
 
@@ -63,7 +64,7 @@ class Regimes(DayModel):
 
     def _fit(self, rows: Array) -> None:
         side = min(MAX_SIDE, round(np.sqrt(5 * np.sqrt(len(rows)))))
-        self.som = SelfOrganisingMap(side).fit(rows)
+        self.som = SelfOrganisingMap(side, solver=self.solver).fit(rows)
         self.node_names = self._name_nodes(rows)
         self.scores = {
             "quantisation_error": self.som.quantisation_error(rows),
@@ -114,3 +115,9 @@ class Regimes(DayModel):
             raise ValueError("The stored map is not square.")
         weights = stored(state, "weights", "f", side, side, len(self.pollutants))
         self.som = SelfOrganisingMap.from_weights(weights)
+
+
+class HourlyRegimes(Regimes):
+    """Regimes of a history whose rows are hours. These are many, so the map trains in batches."""
+
+    solver = "batch"

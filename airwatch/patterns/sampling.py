@@ -31,7 +31,7 @@ def splits(
     if len(names) < WEEKS_NEEDED:
         raise TooLittleHistory(
             f"This needs readings in {WEEKS_NEEDED} weeks, and the period has {len(names)}. "
-            "Give an earlier --from."
+            "Give an earlier `start=`."
         )
     for _ in range(repeats):
         some = random.choice(len(week), min(len(week), rows), replace=False)

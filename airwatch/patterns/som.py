@@ -1,6 +1,6 @@
-"""A self-organising map that trains in batches, updates online and tolerates missing values."""
+"""A self-organising map that tolerates missing values, trained by MiniSom."""
 
-from typing import Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from minisom import MiniSom
@@ -10,13 +10,27 @@ from sklearn.base import BaseEstimator
 
 from airwatch.patterns.arrays import BLOCK, Array, Labels, distances, means, nearest, remoteness
 
-ORDERING_STEPS, ORDERING_ROWS = 24, 2048
-SETTLING_STEPS, SETTLING_ROWS = 4, 8192
+Solver = Literal["minisom", "batch"]
+
+ORDERING_UPDATES, LEAST_TUNING_UPDATES = 1000, 2000  # rows that MiniSom sees in each phase
+TUNING_SIGMA, TUNING_RATE = 1.4, 0.15
 MAX_RATE = 0.5
+BATCH_ORDERING_STEPS, BATCH_ORDERING_ROWS = 24, 2048
+BATCH_TUNING_STEPS, BATCH_TUNING_ROWS = 4, 8192
+
+
+class _MiniSomWithGaps(MiniSom):  # type: ignore[misc]
+    """MiniSom for rows with NaN. Each node takes its own weight for a missing value."""
+
+    def winner(self, x: Array) -> Any:
+        return super().winner(np.where(np.isnan(x), self.get_weights(), x))
+
+    def update(self, x: Array, win: Any, t: int, max_iteration: int) -> None:
+        super().update(np.where(np.isnan(x), self.get_weights(), x), win, t, max_iteration)
 
 
 class SelfOrganisingMap(BaseEstimator):  # type: ignore[misc]
-    """Kohonen's map on a square grid, held by MiniSom as `map_`. Inputs should be scaled.
+    """Kohonen's map on a square grid. Inputs should be scaled, and may be NaN.
 
     A missing value plays no part in matching its row or in moving the map.
 
@@ -25,19 +39,39 @@ class SelfOrganisingMap(BaseEstimator):  # type: ignore[misc]
     side
         Nodes along each side. They are numbered row by row.
     sigma
-        The final width of the Gaussian neighbourhood, in nodes.
+        The width of the Gaussian neighbourhood, in nodes, in `partial_fit` and at the end of batch
+        training.
+    solver
+        "minisom" trains row by row with MiniSom. "batch" is a vectorised batch algorithm for the
+        many rows of hourly data.
+
+    Attributes
+    ----------
+    map_ : minisom.MiniSom
+        The trained map.
+
+    Examples
+    --------
+    >>> rows = np.repeat([[-1.0, -1.0], [1.0, 1.0]], 20, axis=0)
+    >>> som = SelfOrganisingMap(side=3).fit(rows)
+    >>> low, high, high_with_gap = som.predict([[-1, -1], [1, 1], [1, np.nan]])
+    >>> bool(low != high == high_with_gap)
+    True
     """
 
-    def __init__(self, side: int = 8, sigma: float = 0.6, random_state: int = 0) -> None:
+    def __init__(
+        self, side: int = 8, sigma: float = 0.6, random_state: int = 0, solver: Solver = "minisom"
+    ) -> None:
         self.side = side
         self.sigma = sigma
         self.random_state = random_state
+        self.solver = solver
 
     @classmethod
     def from_weights(cls, weights: Array) -> Self:
         """Return the map whose weights, as side by side by inputs, are given."""
         som = cls(side=len(weights))
-        som._hold(weights)
+        som._start_from(weights, som.sigma)
         return som
 
     @property
@@ -46,42 +80,31 @@ class SelfOrganisingMap(BaseEstimator):  # type: ignore[misc]
         return np.asarray(self.map_.get_weights()).reshape(self.side**2, -1)
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
-        """Order the map on samples while its neighbourhood narrows, then settle it on all rows."""
+        """Order the map with a wide neighbourhood, then tune it on all rows with a narrow one."""
         rows = np.asarray(X, float)
-        random = np.random.default_rng(self.random_state)
-        self._hold(np.zeros((self.side, self.side, rows.shape[1])))
-        first = np.nan_to_num(rows[:: 1 + len(rows) // SETTLING_ROWS])
+        self._start_from(np.zeros((self.side, self.side, rows.shape[1])), self.side / 2)
+        first = np.nan_to_num(rows[:: 1 + len(rows) // BATCH_TUNING_ROWS])
         if rows.shape[1] > 1:
             self.map_.pca_weights_init(first)
         else:
             self.map_.random_weights_init(first)
-
-        # Each row as its values and a 1 for each that it has. Single precision halves the time.
-        present = ~np.isnan(rows)
-        terms = np.hstack([np.where(present, rows, 0), present]).astype(np.float32, order="C")
-        widths = np.geomspace(max(self.side / 2, self.sigma), self.sigma, ORDERING_STEPS)
-        steps = [(sigma, ORDERING_ROWS) for sigma in widths]
-        steps += [(self.sigma, SETTLING_ROWS)] * SETTLING_STEPS + [(self.sigma, len(rows))]
-        apart = self._grid_distances()
-        for sigma, count in steps:
-            some = (
-                terms.take(random.integers(len(rows), size=count), 0)
-                if count < len(rows)
-                else terms
-            )
-            self._batch_step(some, np.exp(-apart / (2 * sigma**2)))
+        if self.solver == "batch":
+            self._fit_in_batches(rows)
+            return self
+        rows = np.random.default_rng(self.random_state).permutation(rows)
+        self.map_.train(rows, ORDERING_UPDATES)
+        self._start_from(self.map_.get_weights(), TUNING_SIGMA, TUNING_RATE)
+        self.map_.train(rows, max(len(rows), LEAST_TUNING_UPDATES))
         return self
 
     def partial_fit(self, X: ArrayLike, y: None = None, share: float = 0.01) -> Self:
         """Learn rows one by one with MiniSom, so that together they weigh about `share`."""
         rows = np.asarray(X, float)
         # A row moves only the nodes near its match, so those must move further.
-        rate = share / len(rows) / np.exp(-self._grid_distances() / (2 * self.sigma**2)).mean()
-        self._hold(self.map_.get_weights(), min(rate, MAX_RATE))
+        rate = share / len(rows) / self._neighbourhood(self.sigma).mean()
+        self._start_from(self.map_.get_weights(), self.sigma, min(rate, MAX_RATE))
         for row in rows:
-            # Each node sees its own weight where the row has a gap, and so no difference there.
-            filled = np.where(np.isnan(row), self.map_.get_weights(), row)
-            self.map_.update(filled, self.map_.winner(filled), 0, 1)
+            self.map_.update(row, self.map_.winner(row), 0, 1)
         return self
 
     def predict(self, X: ArrayLike) -> Labels:
@@ -104,9 +127,25 @@ class SelfOrganisingMap(BaseEstimator):  # type: ignore[misc]
         apart = np.linalg.norm(self.codebook_[:, None] - self.codebook_, axis=2)
         return np.asarray(apart.mean(axis=1, where=touching)).reshape(self.side, self.side)
 
-    def _hold(self, weights: Array, rate: float = MAX_RATE) -> None:
-        self.map_ = MiniSom(*weights.shape, self.sigma, rate, random_seed=self.random_state)
+    def _start_from(self, weights: Array, sigma: float, rate: float = MAX_RATE) -> None:
+        """Make a new MiniSom with these weights: its width and learning rate cannot be changed."""
+        self.map_ = _MiniSomWithGaps(
+            *weights.shape, sigma, rate, "linear_decay_to_zero", random_seed=self.random_state
+        )
         self.map_.get_weights()[:] = weights
+
+    def _fit_in_batches(self, rows: Array) -> None:
+        # Each row as its values and a 1 for each that it has. Single precision halves the time.
+        present, random = ~np.isnan(rows), np.random.default_rng(self.random_state)
+        terms = np.hstack([np.where(present, rows, 0), present]).astype(np.float32, order="C")
+        widths = np.geomspace(max(self.side / 2, self.sigma), self.sigma, BATCH_ORDERING_STEPS)
+        steps = [(sigma, BATCH_ORDERING_ROWS) for sigma in widths]
+        steps += [(self.sigma, BATCH_TUNING_ROWS)] * BATCH_TUNING_STEPS + [(self.sigma, len(rows))]
+        for sigma, count in steps:
+            batch = terms
+            if count < len(rows):
+                batch = terms.take(random.integers(len(rows), size=count), 0)
+            self._batch_step(batch, self._neighbourhood(sigma))
 
     def _batch_step(self, terms: NDArray[np.float32], near: Array) -> None:
         """Move each node to the mean of the rows, weighted by how `near` to it they match."""
@@ -119,6 +158,10 @@ class SelfOrganisingMap(BaseEstimator):  # type: ignore[misc]
         members = csc_array((ones, best, np.arange(count + 1)), (len(nodes), count))
         sums, counts = np.hsplit(near @ (members @ terms), 2)
         nodes[:] = means(sums, counts, nodes)
+
+    def _neighbourhood(self, sigma: float) -> Array:
+        """Return the Gaussian weight between every two nodes."""
+        return np.asarray(np.exp(-self._grid_distances() / (2 * sigma**2)))
 
     def _grid_distances(self) -> Array:
         """Return the squared distance on the grid between every two nodes."""

@@ -9,6 +9,7 @@ from scipy import stats
 
 from airwatch.patterns.arrays import Array
 from airwatch.patterns.sampling import weeks
+from airwatch.timeseries.harmonics import harmonics
 
 MONTHS_NEEDED = 20  # over two years or more: in less, a trend cannot be told from the seasons
 SPAN_NEEDED = 1.9
@@ -41,12 +42,6 @@ def years(days: pd.DatetimeIndex) -> Array:
     return np.asarray((days - pd.Timestamp(0)).days / 365)
 
 
-def seasons(days: pd.DatetimeIndex) -> Array:
-    """Return the first two harmonics of the year, as days by four."""
-    angles = 2 * np.pi * days.dayofyear.to_numpy()[:, None] / 365.25 * [1, 2]
-    return np.hstack([np.sin(angles), np.cos(angles)])
-
-
 def trend(monthly: pd.Series) -> Trend | None:
     """Return the Theil-Sen trend and its 95 % interval, or None if there are too few months.
 
@@ -57,7 +52,7 @@ def trend(monthly: pd.Series) -> Trend | None:
     time, values = years(monthly.index), monthly.to_numpy()
     if len(values) < MONTHS_NEEDED or np.ptp(time) < SPAN_NEEDED:
         return None
-    cycle = seasons(monthly.index)
+    cycle = harmonics(monthly.index.dayofyear, count=2)
     design = np.column_stack([time - time.mean(), np.ones(len(time)), cycle])
     solver = np.linalg.pinv(design)
     terms = solver @ values

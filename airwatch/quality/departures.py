@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from airwatch.spatial.neighbours import among, nearest, on_log_scale
 from airwatch.timeseries.averages import blocks, quantile
+from airwatch.timeseries.harmonics import harmonics
 from airwatch.timeseries.history import History
 
 Array = NDArray[np.float64]
@@ -69,8 +70,7 @@ def departures(history: History, sound: History) -> dict[str, Departures]:
         local = logs - usual - regional
         parts[parameter] = logs, offset, neighbours, regional, local, local.where(trusted.notna())
 
-    angle = 2 * np.pi * days.dayofyear.to_numpy() / 365.25
-    season = [0.3 * np.sin(angle), 0.3 * np.cos(angle)] if known - set_aside >= 300 else []
+    season = list(0.3 * harmonics(days.dayofyear).T) if known - set_aside >= 300 else []
     waves = [np.ones(len(days)), *season]
     found = {}
     bounded = {name: (_bounded(part[3]), _bounded(part[5])) for name, part in parts.items()}

@@ -2,22 +2,28 @@
 
 Evidently's default threshold assumes independent rows. Air stays as it is for days, so any
 fortnight differs from the year round it, and the default fires almost always.
+
+Every network series is scored. Stations are many, so each is first screened with NumPy by the shift
+of its median. Evidently takes seconds to import, and is imported on first use.
 """
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.stats import wasserstein_distance
 
 from airwatch.events.event import Event, Review, Subject
 from airwatch.parameters import label
 from airwatch.quality.departures import Array, Departures, departures
 from airwatch.quality.faults import NEW_NORMAL, without_faults
 from airwatch.timeseries.averages import quantile
+from airwatch.timeseries.harmonics import harmonics
 from airwatch.timeseries.history import History
 from airwatch.timeseries.spells import instant
 
@@ -25,57 +31,103 @@ WINDOW = 14  # days
 WINDOW_NEEDS = 10  # days with a value
 REFERENCE_NEEDS = 45  # days with a value
 REFERENCE_DAYS = 380
-MARGIN = 1.5  # a new fortnight may be a little stranger than the strangest in the reference
+MARGIN = 1.5  # a new fortnight may score a little higher than any in the reference
 # On the log scale. Less is within calibration tolerance, unless the series hardly varies.
 SMALLEST_SHIFT = 0.22
 SMALLEST_SHARE = 0.6  # of the series' own standard deviation
 CLEARS_AT = 0.7  # of the threshold
+SERIES_NAMES = {"inputs": "concentration, less its season", "error": "forecast error"}
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """The last fortnight of a daily series, beside its reference."""
+    """A fortnight of a daily series and its reference period, both on the log scale.
+
+    A fortnight has drifted if its `score` reaches the `threshold`, and its median has moved by at
+    least `smallest_shift`. The median ignores a few bad days, so an episode is not drift.
+    """
 
     current: Array
     reference: Array
-    threshold: float
+    smallest_shift: float = SMALLEST_SHIFT
 
-    @property
+    @cached_property
     def shift(self) -> float:
         return float(np.median(self.current) - np.median(self.reference))
 
-    def report(self, name: str = "level") -> Any:
-        """Run Evidently, whose result holds the score and can be saved as a page."""
-        from evidently import DataDefinition, Dataset, Report  # it takes seconds to import
-        from evidently.metrics import ValueDrift
+    @property
+    def has_shifted(self) -> bool:
+        return abs(self.shift) >= self.smallest_shift
 
-        current, reference = (
-            Dataset.from_pandas(
-                pd.DataFrame({name: days}), DataDefinition(numerical_columns=[name])
-            )
-            for days in (self.current, self.reference)
-        )
-        drift = ValueDrift(column=name, method="wasserstein", threshold=self.threshold)
-        return Report([drift], include_tests=True).run(current, reference)
+    @cached_property
+    def threshold(self) -> float:
+        """A margin above the 99th percentile of the scores of the reference's own fortnights."""
+        # A short reference has few independent fortnights, and so understates the highest score.
+        margin = MARGIN * max(1, (180 / len(self.reference)) ** 0.5)
+        return max(margin * float(np.quantile(window_scores(self.reference), 0.99)), 1e-9)
 
-    def ratio(self, confirm: bool = True) -> float:
-        """Return the score over its threshold: 1 or more is drift.
+    @cached_property
+    def score(self) -> float:
+        """The normed Wasserstein distance, by the test that Evidently's `ValueDrift` runs.
 
-        Evidently is asked only where it could say so, since most series are nowhere near.
+        The test is called directly because a report also draws charts, which takes far longer.
         """
-        if not np.isfinite(self.threshold):
-            return 0.0
-        score = wasserstein_distance(self.reference, self.current) / max(
-            self.reference.std(), 0.001
-        )
-        if confirm and score >= self.threshold:
-            score = self.report().dict()["metrics"][0]["value"]
-        return float(score / self.threshold)
+        from evidently import ColumnType
+        from evidently.legacy.calculations.stattests import wasserstein_stat_test
+
+        reference, current = pd.Series(self.reference), pd.Series(self.current)
+        result = wasserstein_stat_test(reference, current, ColumnType.Numerical, self.threshold)
+        return float(result.drift_score)
+
+    def ratio(self) -> float:
+        """Return the score over its threshold, or 0 if the median has not moved. 1 is drift."""
+        return self.score / self.threshold * self.has_shifted
+
+    def report(self, name: str) -> Any:
+        """Return Evidently's snapshot of this series, which `save_html` saves as a page."""
+        from airwatch.quality.drift_report import drift_report
+
+        return drift_report({name: self}, f"Drift of {name}", f"The last {WINDOW} days")
 
 
 @dataclass(frozen=True)
 class DriftReview(Review):
+    """The drifts found, and the comparisons behind them.
+
+    Attributes
+    ----------
+    evidence
+        The comparison behind each drift found.
+    network
+        The last fortnight of each network series with enough history, by pollutant and then
+        "inputs" or "error".
+    as_of
+        The local time of the review.
+    """
+
     evidence: dict[Subject, Comparison] = field(default_factory=dict)
+    network: dict[tuple[str, str], Comparison] = field(default_factory=dict)
+    as_of: datetime = field(kw_only=True)
+
+    def network_report(self) -> Any | None:
+        """Return Evidently's snapshot of the network's inputs and forecast errors.
+
+        `save_html(str(path))` saves it as a page. It is None while no series has enough history.
+        """
+        if not self.network:
+            return None
+        from airwatch.quality.drift_report import drift_report
+
+        return drift_report(
+            {
+                f"{label(p)} {SERIES_NAMES[cause]}": each
+                for (p, cause), each in self.network.items()
+            },
+            f"Network drift as of {self.as_of:%Y-%m-%d %H:%M %Z}",
+            f"The last {WINDOW} days against the earlier history, on the log scale. A failed test "
+            "opens a drift event only if the median has moved too, in two fortnights running.",
+            self.as_of,
+        )
 
 
 def compare(
@@ -86,13 +138,7 @@ def compare(
     reference, current = past[np.isfinite(past)], window[np.isfinite(window)]
     if len(reference) < REFERENCE_NEEDS or len(current) < WINDOW_NEEDS:
         return None
-    # The median ignores a few bad days, so an episode is no drift.
-    if abs(np.median(current) - np.median(reference)) < smallest:
-        return Comparison(current, reference, np.inf)
-    # A short reference has seen few independent fortnights, and so understates the strangest.
-    margin = MARGIN * max(1, (180 / len(reference)) ** 0.5)
-    threshold = margin * float(np.quantile(window_scores(reference), 0.99))
-    return Comparison(current, reference, max(threshold, 1e-9))
+    return Comparison(current, reference, smallest)
 
 
 def window_scores(reference: Array) -> Array:
@@ -124,7 +170,7 @@ def find_drift(
     sound = without_faults(past, known)
     drifting = [e for e in known if e.kind == "drift" and not e.ended]
     judged = without_faults(past, [e for e in known if e not in drifting])
-    review = DriftReview("drift")
+    review = DriftReview("drift", as_of=past.as_of.astimezone(ZoneInfo(past.timezone)))
     for parameter, series in departures(judged, sound).items():
         for station in series.logs.columns if series.has_neighbours else ():
             under_way = open_now.get((station, parameter))
@@ -156,14 +202,10 @@ def _check_station(
     comparison = compare(unexplained.to_numpy(), set_aside, smallest=smallest)
     if comparison is None:
         return
-    ratio = comparison.ratio(confirm=False)
+    ratio = comparison.ratio() if comparison.has_shifted else 0
     if ratio >= 1:
         plain = compare(series.plain[station].to_numpy()[-len(unexplained) :], set_aside)
-        if (
-            plain
-            and plain.shift / comparison.shift >= 0.5
-            and (under_way or comparison.ratio() >= 1)
-        ):
+        if plain and plain.shift / comparison.shift >= 0.5:
             seen, expected = series.in_units(station, WINDOW, comparison.shift)
             detail = (
                 f"{label(parameter)} at {station} has drifted {_direction(comparison)} against its "
@@ -184,9 +226,10 @@ def _check_network(
         now, before = (compare(series.to_numpy(float), 2 * WINDOW, back) for back in (0, WINDOW))
         if not (now and before):
             continue
+        review.network[parameter, cause] = now
         worse = now.shift * before.shift > 0 and (cause == "inputs" or now.shift > 0)
-        ratios.append(min(now.ratio(False), before.ratio(False)) if worse else 0)
-        if ratios[-1] >= 1 and now.ratio() >= 1:
+        ratios.append(min(now.ratio(), before.ratio()) * worse)
+        if ratios[-1] >= 1 and (None, parameter) not in review.evidence:
             detail = (
                 f"{label(parameter)} has been {np.exp(now.shift):.1f} times its usual level for "
                 "the season across the network, for four weeks."
@@ -194,7 +237,6 @@ def _check_network(
                 else f"Forecasts of {label(parameter)} have been far off for four weeks."
             )
             _add(review, (None, parameter), cause, detail, series, now, past)
-            return
     if ratios and max(ratios) < CLEARS_AT:
         review.checked.add((None, parameter))
 
@@ -212,7 +254,7 @@ def _add(
     comparison: Comparison,
     past: History,
 ) -> None:
-    # The onset is the day from which the departures have been nearer the new level than the old.
+    # The onset is the day from which the departures have been nearer the new median than the old.
     share = (series.iloc[-90:] - np.median(comparison.reference)) / comparison.shift
     evidence = (share - 0.4).fillna(0).to_numpy()[::-1].cumsum()
     started = instant(series.index, len(series) - 1 - int(evidence.argmax()), past.timezone)
@@ -227,6 +269,5 @@ def _out_of_season(series: pd.Series) -> pd.Series:
     known[-2 * WINDOW :] = False
     if known.sum() < 300 or series.index[known].month.nunique() < 12:
         return series * np.nan
-    angle = 2 * np.pi * np.outer(series.index.dayofyear, [1, 2]) / 365.25
-    cycle = np.c_[np.ones(len(series)), np.sin(angle), np.cos(angle)]
+    cycle = np.c_[np.ones(len(series)), harmonics(series.index.dayofyear, count=2)]
     return series - cycle @ np.linalg.lstsq(cycle[known], series[known])[0]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import fft, ndimage
 
 from airwatch.spatial.neighbours import nearest
+from airwatch.timeseries.harmonics import harmonics
 
 Array = NDArray[np.float64]
 Method = Literal["neighbours", "mice"]
@@ -166,8 +167,7 @@ def _regress(
 ) -> tuple[Array, Array]:
     """Return a series and its variance, from neighbours whose own variance is `doubt`."""
     rows, fitted = np.arange(len(own)), np.isfinite(own)
-    angle = 2 * np.pi * rows / day
-    cycle = [wave(k * angle) for k in (1, 2) for wave in (np.sin, np.cos)] if day > 1 else []
+    cycle = list(harmonics(rows, day, 2).T) if day > 1 else []
     # Air reaches one station before another, so the rows before and after count too.
     changes = [others[:, np.clip(rows + lag, 0, len(own) - 1)] - others for lag in (-1, 1)]
     changes.append(ndimage.uniform_filter1d(others, 7) - others)

@@ -81,12 +81,13 @@ def q_values(scores: ArrayLike) -> Array:
 
     This is Benjamini and Hochberg's adjustment, over the stations that have a score.
     """
-    p = 2 * ndtr(-np.abs(np.asarray(scores, float)))
-    order = np.argsort(p)  # NaN sorts last
-    ranked = np.take_along_axis(p, order, -1) / np.arange(1, p.shape[-1] + 1)
-    ranked = np.fmin.accumulate(ranked[..., ::-1], axis=-1)[..., ::-1]
-    np.put_along_axis(p, order, ranked * np.isfinite(p).sum(axis=-1, keepdims=True), -1)
-    return np.asarray(p)
+    from statsmodels.stats.multitest import fdrcorrection
+
+    values = np.array(2 * ndtr(-np.abs(np.asarray(scores, float))))
+    for row in np.atleast_2d(values):
+        scored = np.isfinite(row)
+        row[scored] = fdrcorrection(row[scored])[1]
+    return values
 
 
 def _moments(values: ArrayLike) -> tuple[Array, Array, Array, Array]:

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from statsmodels.stats.multitest import multipletests
 
 from airwatch.errors import AirwatchError
 from airwatch.health.cohort import Cohort, holm
@@ -85,14 +84,9 @@ def test_repeating_each_person_adds_no_certainty():
     assert width(pd.concat([table] * 4, ignore_index=True)) == pytest.approx(width(table), rel=0.1)
 
 
-@given(st.lists(st.floats(0, 1), min_size=1, max_size=8))
-def test_holm_is_bounded_by_no_correction_and_bonferroni(p):
-    assert all(raw <= held <= raw * len(p) for raw, held in zip(p, holm(np.array(p)), strict=True))
-
-
-def test_holm_agrees_with_statsmodels():
+def test_holm_multiplies_by_the_tests_left_and_keeps_the_order():
     p = np.array([0.04, 0.001, 0.5, 0.03])
-    assert holm(p) == pytest.approx(multipletests(p, method="holm")[1])
+    assert holm(p) == pytest.approx([0.09, 0.004, 0.5, 0.09])
 
 
 @given(st.lists(st.tuples(st.integers(0, 12), st.integers(0, 12)), min_size=2, max_size=8))

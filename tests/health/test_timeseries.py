@@ -111,6 +111,12 @@ def test_pooling_agrees_with_statsmodels():
     )
 
 
+@pytest.mark.parametrize("logs", [[0.02, 0.02], [0.019, 0.021]])
+def test_places_that_agree_are_pooled_with_fixed_effects(logs):
+    found = pool(pd.DataFrame({"log_rr": logs, "se": 0.01})).iloc[0]
+    assert found[["log_rr", "se", "i2"]].tolist() == pytest.approx([0.02, 0.01 / 2**0.5, 0])
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -118,7 +124,7 @@ def test_pooling_agrees_with_statsmodels():
         (lambda d: d.head(30), "needs 60 days"),
         (lambda d: d.assign(cases=(d["cases"] > 48) * 1), "50 cases"),
         (lambda d: d.assign(cases=d["cases"] / 3), "whole numbers"),
-        (lambda d: pd.concat([d, d]), "--city"),
+        (lambda d: pd.concat([d, d]), "`city=`"),
         (lambda d: d.assign(pm10=(d.index.dayofweek == 2) * 1.0), "cannot be told"),
         (
             lambda d: d.assign(pm10=(d["so2"] > 30) * 1.0, cases=d["cases"] * (d["so2"] <= 30)),

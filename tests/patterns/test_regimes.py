@@ -1,8 +1,11 @@
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import pytest
+from minisom import MiniSom
 
-from airwatch.patterns import Regimes
+from airwatch.patterns import HourlyRegimes, Regimes
 
 
 @pytest.mark.parametrize("trained_days", [299, 300])
@@ -16,6 +19,14 @@ def test_a_day_unlike_any_other_is_unusual_even_once_learnt(planted, daily_histo
     labels = model.update(history).label(history)
     assert list(labels) == ["station", "day", "regime", "node", "unusual"]
     assert labels.loc[labels["unusual"], "day"].tolist() == [pd.Timestamp("2023-10-27")] * 4
+
+
+@pytest.mark.parametrize(("kind", "by_minisom"), [(Regimes, True), (HourlyRegimes, False)])
+def test_minisom_trains_the_daily_map(planted, daily_history, kind, by_minisom):
+    with patch.object(MiniSom, "train", autospec=True, side_effect=MiniSom.train) as train:
+        model = kind.train(daily_history(**planted[1]))
+    assert train.called == by_minisom
+    assert model.scores["regimes"] > 1
 
 
 def test_similar_days_are_earlier_days_of_the_same_kind(planted, daily_history):

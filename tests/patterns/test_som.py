@@ -19,11 +19,12 @@ def test_matches_and_errors_equal_minisoms():
     assert som.topographic_error(ROWS) == pytest.approx(som.map_.topographic_error(ROWS))
 
 
-def test_batch_training_is_as_good_as_online_training():
+@pytest.mark.parametrize("solver", ["minisom", "batch"])
+def test_training_is_as_good_as_one_plain_pass_of_minisom(solver):
     peer = MiniSom(8, 8, 5, sigma=2, random_seed=0)
     peer.pca_weights_init(ROWS)
     peer.train(ROWS, len(ROWS))
-    som = SelfOrganisingMap().fit(ROWS)
+    som = SelfOrganisingMap(solver=solver).fit(ROWS)
     assert som.quantisation_error(ROWS) < 1.05 * peer.quantization_error(ROWS)
     assert som.topographic_error(ROWS) < peer.topographic_error(ROWS) + 0.02
 

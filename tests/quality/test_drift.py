@@ -37,6 +37,7 @@ def test_too_little_history_is_not_called_steady():
     review = find_drift(simulated(days=40))
     assert not review.found
     assert not review.checked
+    assert review.network_report() is None
 
 
 def test_the_planted_drift_is_found_and_the_episode_is_not_drift():
@@ -60,3 +61,21 @@ def test_forecasts_that_have_got_worse_are_drift():
     errors.iloc[-28:] += 0.4
     [event] = find_drift(history, errors={"o3": errors}).found
     assert (event.station, event.parameter, event.cause) == (None, "o3", "error")
+
+
+def test_the_network_report_has_the_scores_and_thresholds_that_decide(tmp_path):
+    history = simulated(days=450)
+    history.daily["so2"]["mean"].iloc[-28:] *= 3
+    days = history.daily["o3"]["mean"].index[-100:]
+    errors = pd.Series(np.random.default_rng(0).uniform(0.05, 0.2, len(days)), days)
+    review = find_drift(history, errors={"so2": errors})
+    assert set(review.network) == {("so2", "error"), *((p, "inputs") for p in history.pollutants)}
+
+    report = review.network_report()
+    results = report.dict()
+    scores = [metric["value"] for metric in results["metrics"]]
+    assert scores == pytest.approx([each.score for each in review.network.values()])
+    failed = [test["name"] for test in results["tests"] if test["status"] == "FAIL"]
+    assert failed == ["Value Drift for column SO2 concentration, less its season"]
+    report.save_html(str(tmp_path / "drift.html"))
+    assert f"Network drift as of {review.as_of:%Y-%m-%d}" in (tmp_path / "drift.html").read_text()

@@ -155,11 +155,11 @@ class DateOrder:
             if len(self.either) > 1 and spans[usual == "dmy"] == len(self.either):
                 raise AirwatchError(
                     "Its dates are a month apart, or follow one another if day and month have been "
-                    f"swapped. Write them as 2024-12-20, or confirm with --layout {layout}."
+                    f"swapped. Write them as 2024-12-20, or confirm with `layout={layout}`."
                 )
         if usual and (usual not in self.against or len(self.against) == len(ORDERS)):
             return usual
-        other_way = "give --layout plain-day-first or plain-month-first"
+        other_way = "give `layout=plain-day-first` or plain-month-first"
         other_way = other_way if layout == "plain" else "import the file as it was published"
         remedy = f"Write dates as 2024-12-20, or {other_way}."
         possible = [order for order in ORDERS if order not in self.against]

@@ -187,7 +187,7 @@ class Layout(BaseModel):
             rest = bracketed[1].strip()
         elif rest and not is_unit(rest):
             return None
-        # The publisher's unit holds under another name too, such as that given by --parameter.
+        # The publisher's unit holds under another name too, such as that given by `parameter=`.
         units = {m.unit for m in self.parameters.values() if m.parameter == parameter}
         usual = units.pop() if len(units) == 1 and spell_parameter(name) else None
         return Measure.model_construct(parameter=parameter, unit=rest or usual)

@@ -113,7 +113,7 @@ class Plan:
     def measure(self, name: str) -> Measure:
         """Return what a long row's parameter stands for."""
         if not name:
-            raise Unreadable("The parameter is empty. Fill it in, or give --parameter.")
+            raise Unreadable("The parameter is empty. Fill it in, or name it on import.")
         if found := self.layout.measure(name):
             return found
         if is_index(name):
@@ -143,7 +143,7 @@ class Plan:
                 return _LARGER.get(unit, unit) if measure.in_larger_unit else unit, "option"
         if cell is None and self._may_be_bare(parameter):
             return PARAMETERS[parameter].unit, "bare"
-        raise Unreadable(f"The unit of {parameter} is empty. Fill it in, or give --unit.")
+        raise Unreadable(f"The unit of {parameter} is empty. Fill it in, or name it on import.")
 
     def _may_be_bare(self, parameter: str) -> bool:
         """Only our own table, known by its station column, defines the unit of a gas."""

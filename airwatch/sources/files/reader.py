@@ -57,13 +57,13 @@ def read_file(path: Path, options: ReadOptions) -> Iterator[Batch]:
     """Yield a file's readings in one or more batches. A file is refused before the first."""
     options = checked(options)
     layouts = load_layouts(options.layouts, options.layout)
-    marks = {
+    encodings = {
         heading.encode(layout.encoding, "replace"): layout.encoding
         for layout in layouts.values()
         if layout.encoding
         for heading in ([""] if options.layout else layout.recognised_by or [])[:1]
     }
-    with open_tables(path, marks) as tables:
+    with open_tables(path, encodings) as tables:
         parts, others = _survey_all(tables, layouts, options)
         notes = tuple(dict.fromkeys(note for part in parts for note in part.notes))
         if others:

@@ -34,7 +34,7 @@ def make_plan(table: Table, layouts: dict[str, Layout], options: ReadOptions) ->
         if fits:
             if len(best := fits[max(fits)]) > 1:
                 names = " and ".join(plan.name for plan in best)
-                raise AirwatchError(f"The layouts {names} both fit it. Choose one with --layout.")
+                raise AirwatchError(f"The layouts {names} both fit it. Choose one with `layout=`.")
             return _with_unit_row(best[0])
     if options.layout:
         [(name, layout)] = layouts.items()
@@ -45,7 +45,7 @@ def make_plan(table: Table, layouts: dict[str, Layout], options: ReadOptions) ->
         )
     raise Unrecognised(
         f"No layout knows its columns: {describe(candidates)}. Name them station, time, parameter, "
-        "value and unit, or write a layout. For a column per station, give --layout plain-stations."
+        "value and unit, or write a layout. For a column per station, give `layout=plain-stations`."
     )
 
 

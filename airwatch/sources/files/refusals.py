@@ -17,12 +17,12 @@ def checked(options: ReadOptions) -> ReadOptions:
         parameter = spell_parameter(name)
         if not (parameter and spell_unit(unit, parameter) if name else is_unit(unit)):
             raise AirwatchError(
-                f"--unit {options.unit!r} is not a unit. Give one such as ug/m3, mg/m3, ppb or "
+                f"`unit={options.unit!r}` is not a unit. Give one such as ug/m3, mg/m3, ppb or "
                 "ppm, or several, as in ppb,co=ppm."
             )
     if options.parameter and not spell_parameter(options.parameter):
         raise AirwatchError(
-            f"--parameter {options.parameter!r} is not known. Give one of {', '.join(PARAMETERS)}."
+            f"`parameter={options.parameter!r}` is not known. Give one of {', '.join(PARAMETERS)}."
         )
     try:
         return replace(
@@ -44,7 +44,7 @@ def check(plan: Plan) -> None:
             )
     needed: list[Role] = ["station", "parameter"] if plan.long else ["station"]
     lacking = [role for role in needed if not plan.has(role)]
-    gaps = [f"It names no {role}. Give --{role}." for role in lacking]
+    gaps = [f"It names no {role}. Give `{role}=`." for role in lacking]
     gaps += [gap for values in plan.values if (gap := _unit_gap(plan, values))][:1]
     if gaps:
         raise AirwatchError(" ".join(gaps))
@@ -97,5 +97,5 @@ def _unit_gap(plan: Plan, values: Values) -> str:
         example = f"{values.heading} ({PARAMETERS[measure.parameter].unit})"
         remedy = "Add a unit column" if plan.long else f"Head it like {quoted(example)}"
         remedy = "Give" if plan.stack else f"{remedy}, or give"
-        return f"The column {quoted(values.heading)} states no unit. {remedy} --unit."
+        return f"The column {quoted(values.heading)} states no unit. {remedy} `unit=`."
     return ""

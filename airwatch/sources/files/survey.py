@@ -88,7 +88,7 @@ class Survey:
             if numbered or self.first[1] <= HOUR:
                 raise AirwatchError(
                     "Its days run to hour 24, as if each time marked the end of an hour. If so, "
-                    "give --layout plain-hour-ending. If not, write midnight as hour 0."
+                    "give `layout=plain-hour-ending`. If not, write midnight as hour 0."
                 )
 
     def _check_bare_gases(self) -> None:
@@ -101,7 +101,7 @@ class Survey:
                 if excess > 0:
                     raise AirwatchError(
                         f"The {gas} values are too low for {kind.unit}. Give {gas} its own unit, "
-                        f"as in --unit ppb,{gas}=ppm or --unit ug/m3,{gas}=mg/m3."
+                        f"as in `unit=ppb,{gas}=ppm` or `unit=ug/m3,{gas}=mg/m3`."
                     )
                 continue
             if excess > 0:
@@ -113,7 +113,7 @@ class Survey:
             example = f"{gas} ({'mg/m3' if gas == 'co' else 'ppm' if excess > 0 else 'ppb'})"
             raise AirwatchError(
                 f"The {gas} column states no unit, and {cause}. "
-                f"Put the unit in its heading, as in {example!r}, or give --unit."
+                f"Put the unit in its heading, as in {example!r}, or give `unit=`."
             )
 
     def notes(self) -> tuple[str, ...]:
@@ -130,7 +130,7 @@ class Survey:
         if DAY in self.clocks and plan.layout.time_marks == "start":
             notes.append(
                 "24:00 is read as the start of the next day. "
-                "If times mark the end of the hour, give --layout plain-hour-ending."
+                "If times mark the end of the hour, give `layout=plain-hour-ending`."
             )
         for bare, lead in ((False, "Units"), (True, "No unit is stated, so by the layout")):
             units = [f"{', '.join(p)} in {u}" for (u, b), p in self.units.items() if b == bare]
@@ -141,16 +141,16 @@ class Survey:
         for option in options:
             given, used = getattr(plan.options, option), plan.defaults.get(option, "")
             if given and option in plan.roles:
-                notes.append(f"--{option} fills only the empty cells of the {option} column.")
+                notes.append(f"`{option}=` fills only the empty cells of the {option} column.")
             elif given and fold(given) != fold(used):
-                notes.append(f"--{option} is not used: the file says {quoted(used)}.")
+                notes.append(f"`{option}=` is not used: the file says {quoted(used)}.")
             elif used and not given and option not in plan.roles:
                 measure = plan.layout.measure(used) if option == "parameter" else None
                 used = measure.parameter if measure else used
                 notes.append(f"The {option} is {quoted(used)}.")
         notes += [f"{why}: {count:,}." for why, count in self.left_out.most_common(10)]
         if plan.options.parameter and not plan.long:
-            notes.append("--parameter is not used: the headings name the parameters.")
+            notes.append("`parameter=` is not used: the headings name the parameters.")
         titles = [line.strip(SEPARATORS) for line in plan.header.above]
         for lead, texts in (
             ("Indices, which are not concentrations, not used", filter(is_index, plan.unused)),

@@ -27,7 +27,7 @@ MAX_BYTES = 10**9
 MAX_JSON_BYTES = 10**8
 MAX_LINE = 100_000  # characters
 BLOCK = 2**23  # characters
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+UNICODE = ["utf_8", "utf_16"]
 EMPTY = "The file is empty. Export or copy it again."
 NOT_TEXT = "It is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV, in UTF-8."
 
@@ -43,11 +43,11 @@ class Table:
 
 
 @contextmanager
-def open_tables(path: Path, marks: Mapping[bytes, str] = {}) -> Iterator[list[Table]]:
+def open_tables(path: Path, encodings: Mapping[bytes, str] = {}) -> Iterator[list[Table]]:
     """Open a private, unpacked copy of a file, and put its name on any error raised meanwhile.
 
-    A file is read several times over, and a logger may be appending to the original. Text that is
-    not Unicode has the encoding under any of the `marks` that it holds.
+    A file is read several times over, and a logger may be appending to the original. `encodings`
+    maps a heading to the encoding that its layout declares, which then replaces Windows-1252.
     """
     try:
         with ExitStack() as stack:
@@ -60,7 +60,8 @@ def open_tables(path: Path, marks: Mapping[bytes, str] = {}) -> Iterator[list[Ta
             elif start.startswith(PARQUET):
                 sheets = iter([("", read_parquet(copy, _check_size))])
             else:
-                text = io.TextIOWrapper(copy, _encoding(sample, start, marks), errors="replace")
+                legacy = next((name for key, name in encodings.items() if key in start), "cp1252")
+                text = io.TextIOWrapper(copy, _encoding(sample, legacy), errors="replace")
                 if not is_json(start):
                     yield [Table(text, path.name)]
                     return
@@ -89,16 +90,13 @@ def open_tables(path: Path, marks: Mapping[bytes, str] = {}) -> Iterator[list[Ta
         ) from None
 
 
-def _encoding(sample: bytes, start: bytes, marks: Mapping[bytes, str]) -> str:
+def _encoding(sample: bytes, legacy: str) -> str:
     # A table is not prose. Judged by its letters, valid UTF-8 with "µg/m³" in it can lose to
     # cp1252, and cp1252 to Big5, so the library gets few choices and few letters.
-    match = from_bytes(sample, steps=1, chunk_size=4, cp_isolation=ENCODINGS).best()
-    if match and (match.encoding == "utf_8" or match.bom):
-        return match.encoding
-    declared = next((encoding for mark, encoding in marks.items() if mark in start), None)
-    if encoding := declared or (match and match.encoding):
-        return encoding
-    raise AirwatchError(NOT_TEXT)
+    match = from_bytes(sample, steps=1, chunk_size=4, cp_isolation=[*UNICODE, legacy]).best()
+    if match is None:
+        raise AirwatchError(NOT_TEXT)
+    return match.encoding
 
 
 def blocks(text: IO[str], skip: int = 0) -> Iterator[str]:

@@ -9,9 +9,16 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from time import monotonic, sleep
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import httpx
+from tenacity import (
+    RetryCallState,
+    Retrying,
+    retry_if_exception,
+    stop_after_attempt,
+    wait_exponential,
+)
 
 from airwatch.errors import AirwatchError, SourceDown
 
@@ -81,23 +88,30 @@ class Client:
         etag: str = "",
     ) -> T:
         """Return the parsed reply. One that cannot be parsed was cut short, and is asked again."""
-        for attempt in range(1, ATTEMPTS + 1):
+
+        def attempt() -> T:
+            reply = self._ask(url, params, post, etag)
             try:
-                reply = self._ask(url, params, post, etag)
-                try:
-                    result = parse(reply)
-                except MALFORMED as error:
-                    raise _TryAgain("The reply was cut short or malformed") from error
-                self._failures = 0
-                return result
-            except _TryAgain as again:
-                failure = again
-            if failure.wait > LONGEST_WAIT:
-                raise SourceDown(f"{failure.cause}. The next run goes on from here.")
-            if attempt < ATTEMPTS:
-                wait = max(failure.wait, BACKOFF_SECONDS * 2 ** (attempt - 1))
-                log.info("%s; trying again in %.0f s", failure.cause, wait)
-                self._next = max(self._next, monotonic() + wait)
+                result = parse(reply)
+            except MALFORMED as error:
+                raise _TryAgain("The reply was cut short or malformed") from error
+            self._failures = 0
+            return result
+
+        retrying = Retrying(
+            retry=retry_if_exception(lambda e: isinstance(e, _TryAgain) and e.wait <= LONGEST_WAIT),
+            stop=stop_after_attempt(ATTEMPTS),
+            wait=_backoff,
+            before_sleep=_log_retry,
+            sleep=self._postpone,
+            reraise=True,
+        )
+        try:
+            return retrying(attempt)
+        except _TryAgain as error:
+            failure = error
+        if failure.wait > LONGEST_WAIT:
+            raise SourceDown(f"{failure.cause}. The next run goes on from here.")
         self._failures += 1 if failure.answered else UNANSWERED
         # Going on after repeated 429s can get a key banned.
         down = self._failures >= GIVE_UP_AFTER or failure.wait
@@ -120,6 +134,10 @@ class Client:
 
         return self.fetch(url, read, etag=known.get("etag", ""))
 
+    def _postpone(self, seconds: float) -> None:
+        """Hold the next request back for at least this long."""
+        self._next = max(self._next, monotonic() + seconds)
+
     def _ask(self, url: str, params: Mapping[str, Any] | None, post: object, etag: str) -> Reply:
         sleep(max(0.0, self._next - monotonic()))
         self._next = monotonic() + self._pause
@@ -134,7 +152,7 @@ class Client:
             cause = "The reply was cut short" if answered else "The service could not be reached"
             raise _TryAgain(f"{cause} ({type(error).__name__})", answered=answered) from None
         if reply.headers.get("x-ratelimit-remaining") == "0":
-            self._next = monotonic() + min(_wait_asked(reply, content), LONGEST_WAIT)
+            self._postpone(min(_wait_asked(reply, content), LONGEST_WAIT))
         _check(reply, content)
         return Reply(content, reply.headers.get("etag", etag), reply.status_code == 304)
 
@@ -150,6 +168,19 @@ def one_of_many(name: str, gaps: list[str]) -> Iterator[None]:
         raise
     except AirwatchError as error:
         gaps.append(f"{name}: {error}")
+
+
+def _failure(state: RetryCallState) -> _TryAgain:
+    return cast(_TryAgain, state.outcome and state.outcome.exception())
+
+
+def _backoff(state: RetryCallState) -> float:
+    """Return the seconds to wait: exponential backoff, or longer if the service asked for it."""
+    return max(wait_exponential(BACKOFF_SECONDS)(state), _failure(state).wait)
+
+
+def _log_retry(state: RetryCallState) -> None:
+    log.info("%s; trying again in %.0f s", _failure(state).cause, state.upcoming_sleep)
 
 
 def _read(reply: httpx.Response) -> bytes:

@@ -68,7 +68,7 @@ def test_long_file_with_coded_parameters(read, layouts):
 
 
 def test_two_layouts_that_fit_equally(read, layouts):
-    with pytest.raises(AirwatchError, match=r"one and two.*--layout"):
+    with pytest.raises(AirwatchError, match=r"one and two.*`layout="):
         read(LOGGED, layouts=layouts(one=LOGGER, two=LOGGER))
 
 

@@ -82,8 +82,8 @@ def test_check_values(read, shared, row):
 @pytest.mark.parametrize(
     ("name", "asked"),
     [
-        ("marylebone/mydata.csv.gz", "--station.*--unit"),
-        ("formats/uk-air/multi_pollutant_2020.csv", "--station"),
+        ("marylebone/mydata.csv.gz", "`station=.*`unit="),
+        ("formats/uk-air/multi_pollutant_2020.csv", "`station="),
         ("hong-kong/aqhi/201701_Eng.csv", "an index and not concentrations"),
     ],
 )

@@ -42,7 +42,7 @@ def test_options_supply_what_the_file_lacks(read):
         ("A", "o3", pd.Timestamp("2024-01-01 10:00Z"), 60, 5, "ppb")
     ]
     for option in options:
-        with pytest.raises(AirwatchError, match=f"--{option}"):
+        with pytest.raises(AirwatchError, match=f"`{option}=`"):
             read(text, **options | {option: None})
 
 
@@ -132,7 +132,7 @@ def test_a_unit_applies_to_the_columns_it_can_measure_that_state_none(read, text
     ],
 )
 def test_a_unit_is_never_guessed(read, text, options):
-    with pytest.raises(AirwatchError, match=r"states no unit.*--unit"):
+    with pytest.raises(AirwatchError, match=r"states no unit.*`unit="):
         read(text, **options)
     assert set(read(text, unit="ppm", **options).units.values()) == {"ppm"}
 

@@ -77,7 +77,7 @@ def test_stations_across_with_the_parameter_in_the_name(read, named):
     assert result.rows == [("ABC", "co", pd.Timestamp("2024-01-02 06:00Z"), 60, 0.5, "ppm")]
     [(line, _, reason)] = result.quarantine.to_numpy()
     assert line == 3 and "'x'" in reason and "'y'" in reason
-    with pytest.raises(AirwatchError, match="--parameter"):
+    with pytest.raises(AirwatchError, match="`parameter="):
         read(table)
     assert read(table, parameter="ozone").units == {"o3": "ppb"}
     assert "Layout plain" in read("fecha,hora,NOX (ppb)\n2024-01-02,1,5\n", station="A").notes
@@ -117,7 +117,7 @@ def test_no_header_and_standard_time(read, named):
     assert (result.starts[0], result.starts[-1]) == ("2024-03-30 23:00", "2024-03-31 22:00")
     assert (len(result.values), result.units) == (23, {"co": "mg/m³"})
     assert set(result.readings["station"]) == {"XX0001A"}
-    with pytest.raises(AirwatchError, match=r"--station.*--parameter"):
+    with pytest.raises(AirwatchError, match=r"`station=.*`parameter="):
         read(row)
 
 
@@ -173,7 +173,7 @@ def test_dates_respelt_in_another_order(read):
     assert respelt.starts[0] == "2024-01-02 00:00"
     assert "order mdy" in respelt.notes
     assert read(table + "2/2/2024,9,A,5,50\n").starts[1] == "2024-02-02 00:00"
-    with pytest.raises(AirwatchError, match=r"a month apart.*--layout hong-kong"):
+    with pytest.raises(AirwatchError, match=r"a month apart.*`layout=hong-kong`"):
         read(table + "1/3/2024,9,A,5,50\n")
     with pytest.raises(AirwatchError, match="swapped day and month"):
         read(table.replace("1/2/2024", "2024-12-01") + "13/1/2024,9,A,5,50\n")
@@ -235,9 +235,9 @@ def test_openair_gives_co_the_larger_unit(read, gases, co):
 
 def test_one_unit_does_not_silently_cover_co(read):
     table = "Site,Date,pm2_5,NO2,CO\nA,2024-01-01,9,20,0.4\n"
-    with pytest.raises(AirwatchError, match="--unit"):
+    with pytest.raises(AirwatchError, match="`unit="):
         read(table)
-    with pytest.raises(AirwatchError, match="--unit ppb,co=ppm"):
+    with pytest.raises(AirwatchError, match="`unit=ppb,co=ppm`"):
         read(table, unit="ppb")
     assert read(table, unit="ppb, CO=ppm").units == {"pm25": "µg/m³", "no2": "ppb", "co": "ppm"}
 

@@ -60,7 +60,7 @@ def test_24_is_the_next_midnight_where_times_mark_the_start(read):
 
 def test_a_day_from_1_to_24_is_not_taken_for_starts(read):
     text = table(*(f"2024-12-31 {hour:02}:00" for hour in range(1, 25)))
-    with pytest.raises(AirwatchError, match="--layout plain-hour-ending"):
+    with pytest.raises(AirwatchError, match="`layout=plain-hour-ending`"):
         read(text)
     assert read(text, layout="plain-hour-ending").starts == [
         f"2024-12-31 {h:02}:00" for h in range(24)

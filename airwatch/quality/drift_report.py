@@ -1,0 +1,50 @@
+"""Evidently's report of some daily series. Importing this module takes seconds."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from evidently import DataDefinition, Dataset, Report
+from evidently.core.container import MetricContainer
+from evidently.legacy.renderers.html_widgets import CounterData, counter
+from evidently.metrics import ValueDrift
+
+if TYPE_CHECKING:
+    from airwatch.quality.drift import Comparison
+
+
+class Heading(MetricContainer):  # type: ignore[misc]
+    """A title on the page. Evidently does not show a snapshot's name."""
+
+    class Config:
+        type_alias = "airwatch:metric_container:Heading"
+
+    title: str
+    subtitle: str
+
+    def generate_metrics(self, context: Any) -> list[Any]:
+        return []
+
+    def render(self, context: Any, child_widgets: Any = None) -> list[Any]:
+        return [counter(counters=[CounterData(self.subtitle, self.title)])]
+
+
+def drift_report(
+    series: Mapping[str, "Comparison"], title: str, subtitle: str, time: datetime | None = None
+) -> Any:
+    """Return a snapshot with each named series' score, charts and test against its threshold."""
+    columns = DataDefinition(numerical_columns=list(series))
+    # Series differ in length. Evidently drops the NaN with which pandas pads them.
+    current = pd.DataFrame({name: pd.Series(each.current) for name, each in series.items()})
+    reference = pd.DataFrame({name: pd.Series(each.reference) for name, each in series.items()})
+    metrics = [
+        ValueDrift(column=name, method="wasserstein", threshold=each.threshold)
+        for name, each in series.items()
+    ]
+    return Report([Heading(title=title, subtitle=subtitle), *metrics], include_tests=True).run(
+        Dataset.from_pandas(current, columns),
+        Dataset.from_pandas(reference, columns),
+        timestamp=time,
+        name=title,
+    )
