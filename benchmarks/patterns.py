@@ -131,10 +131,10 @@ def placebo(trials: int = 100, after: int = 90) -> None:
             except TooLittleHistory:
                 continue
             found.append((effect.p_value < 0.05, (effect.upper - effect.lower) / 2))
-        called, reach = np.array(found).T
+        called, half_width = np.array(found).T
         print(
             f"  {city}, {'with' if controlled else 'no'} controls: {called.mean():.0%} of {trials} "
-            f"called a change; the median interval is ±{np.median(reach):.0%}"
+            f"called a change; the median interval is ±{np.median(half_width):.0%}"
         )
 
 

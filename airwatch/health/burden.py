@@ -51,6 +51,29 @@ def attributable(
 
     The share is Σ(RR - 1) / ΣRR over the days. A second row gives what would be avoided had no day
     been above the `limit`. `rr` is the mean relative risk against that other exposure.
+
+    Parameters
+    ----------
+    concentrations
+        Daily means, or one mean, in µg/m³.
+    risk
+        The relative risk per 10 µg/m³.
+    cases
+        All cases in the period.
+    cutoff
+        The concentration below which no harm is counted, in µg/m³.
+    limit
+        A limit to assess, in µg/m³.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each `measure`, with `cases`, `percent` and their 95 % bounds.
+
+    Examples
+    --------
+    >>> attributable([25], RelativeRisk(1.25), cases=1000, cutoff=15)["cases"].round().tolist()
+    [200.0]
     """
     values = np.atleast_1d(np.asarray(concentrations, float))
     values = values[np.isfinite(values)]

@@ -1,4 +1,4 @@
-"""Hiding counts so small that they could point to a person."""
+"""Statistical disclosure control: suppressing counts so small that they could identify a person."""
 
 from collections.abc import Sequence
 

@@ -11,7 +11,7 @@ from airwatch.spatial.estimators import BLOCK, Interpolator
 from airwatch.spatial.interpolation import PLACE, choose
 
 CAPTURE = 0.75  # of a window's days
-SWEEPS = 500
+MAX_ITERATIONS = 500
 
 
 def city_series(daily: pd.DataFrame, signed: bool = False) -> pd.Series:
@@ -19,12 +19,18 @@ def city_series(daily: pd.DataFrame, signed: bool = False) -> pd.Series:
 
     Short gaps are filled. In longer ones a station keeps its usual ratio to the others, or its
     usual difference if the values are `signed`, so the mean does not jump when it drops out.
+
+    Examples
+    --------
+    >>> daily = pd.DataFrame({"park": 10.0, "road": [30, 30, np.nan]})
+    >>> city_series(daily.set_axis(pd.date_range("2024-01-01", periods=3))).round(1).tolist()
+    [20.0, 20.0, 20.0]
     """
     values = fill_gaps(daily.dropna(axis=1, how="all"), signed=signed).values.dropna(how="all")
     known = values.notna().to_numpy(float)
     given = values.fillna(0).to_numpy()
     usual = np.zeros(known.shape[1]) if signed else np.ones(known.shape[1])
-    for _ in range(SWEEPS):
+    for _ in range(MAX_ITERATIONS):
         before = usual
         if signed:
             day = (given.sum(axis=1) - known @ usual) / known.sum(axis=1)
@@ -59,10 +65,10 @@ def at_places(
     """Return people by windows, and the method. People have `date`, `latitude` and `longitude`."""
     values = fill_gaps(daily, signed=signed).values
     # Kriging works on square roots, so temperatures are raised clear of zero.
-    lift = 100 - min(values.min().min(), 0) if signed else 0
+    offset = 100 - min(values.min().min(), 0) if signed else 0
     home, places = pd.factorize(people["latitude"].to_numpy() + 1j * people["longitude"].to_numpy())
     points = pd.DataFrame(np.c_[places.real, places.imag], columns=PLACE)
-    model, coordinates = choose(values + lift, stations, points, reach_km)
+    model, coordinates = choose(values + offset, stations, points, reach_km)
     days, order = _positions(daily.index, people["date"]), np.argsort(home, kind="stable")
     linked = np.full((len(people), len(windows)), np.nan)
     firsts = np.arange(0, len(places), BLOCK)
@@ -70,7 +76,7 @@ def at_places(
     for first, rows in zip(firsts, groups, strict=False):
         block = model.predict(coordinates[first : first + BLOCK])
         linked[rows] = _windows(block, home[rows] - first, days[rows], windows)
-    return linked - lift, model
+    return linked - offset, model
 
 
 def locate(people: pd.DataFrame, areas: Mapping[str, tuple[float, float]]) -> pd.DataFrame:

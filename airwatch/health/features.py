@@ -8,8 +8,8 @@ from sklearn.neighbors import NearestNeighbors
 from airwatch.health.cohort import is_number
 from airwatch.patterns.arrays import Array
 
-RAREST = 5  # rows that a category needs for a column of its own
-EXTREME = 5.0  # standard deviations
+MIN_CATEGORY_ROWS = 5  # rows that a category needs for a column of its own
+MAX_STANDARD_SCORE = 5.0  # standard deviations
 
 
 class Encoder:
@@ -27,7 +27,7 @@ class Encoder:
                 self.names.append(str(name))
                 continue
             counts = column.value_counts().sort_index()
-            common = list(counts.index[counts >= RAREST])
+            common = list(counts.index[counts >= MIN_CATEGORY_ROWS])
             for category in common[1:] if len(counts) == len(common) == 2 else common:
                 self.parts.append((n, category))
                 self.names.append(f"{name} = {category}")
@@ -41,7 +41,7 @@ class Encoder:
     def __call__(self, table: pd.DataFrame) -> Array:
         raw = self._raw(table)
         scaled = (np.where(np.isnan(raw), self.median, raw) - self.mean) / self.spread
-        return np.asarray(np.clip(scaled, -EXTREME, EXTREME))
+        return np.asarray(np.clip(scaled, -MAX_STANDARD_SCORE, MAX_STANDARD_SCORE))
 
     def _raw(self, table: pd.DataFrame) -> Array:
         columns = [

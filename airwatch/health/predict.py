@@ -33,9 +33,9 @@ Balance = Literal["weights", "smote", "none"]
 Split = Literal["person", "time"]
 
 FOLDS = 4
-FEWEST_CASES = 5  # and as many others, in the test rows and in each fold's training rows
-MOST_ROWS = 20_000  # that a model is trained on
-SLOW = {"svm": 3000, "network": 5000}  # and these models
+MIN_CASES = 5  # and as many others, in the test rows and in each fold's training rows
+MAX_ROWS = 20_000  # that a model is trained on
+MAX_ROWS_OF_SLOW_MODELS = {"svm": 3000, "network": 5000}  # and these models
 REGRESSION, BLIND, MAJORITY = "regression", "without exposure", "majority guess"
 
 # A way to build each model from a setting and a seed, and the settings that are tried.
@@ -63,7 +63,7 @@ MODELS: dict[str, tuple[Callable[[Any, int], Any], Sequence[float]]] = {
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Hyperparameters:
     """`share` of the columns are kept: those most strongly related to the outcome."""
 
     model: str
@@ -73,21 +73,25 @@ class Recipe:
     seed: int
 
 
-class Learner:
-    """A recipe fitted to scaled inputs."""
+class Classifier:
+    """A classifier fitted to scaled inputs."""
 
-    def __init__(self, recipe: Recipe, inputs: Array, outcome: Array) -> None:
-        random = np.random.default_rng(recipe.seed)
+    def __init__(self, settings: Hyperparameters, inputs: Array, outcome: Array) -> None:
+        random = np.random.default_rng(settings.seed)
         strength = np.abs(inputs.T @ (outcome - outcome.mean()))
-        self.columns = np.sort(np.argsort(-strength)[: int(np.ceil(recipe.share * len(strength)))])
-        rows = _at_most(outcome, SLOW.get(recipe.model, MOST_ROWS), random)
+        self.columns = np.sort(
+            np.argsort(-strength)[: int(np.ceil(settings.share * len(strength)))]
+        )
+        rows = _stratified_sample(
+            outcome, MAX_ROWS_OF_SLOW_MODELS.get(settings.model, MAX_ROWS), random
+        )
         inputs, outcome = inputs[np.ix_(rows, self.columns)], outcome[rows]
-        if recipe.balance == "smote":
+        if settings.balance == "smote":
             inputs, outcome = smote(inputs, outcome, random)
         weights = (
-            compute_sample_weight("balanced", outcome) if recipe.balance == "weights" else None
+            compute_sample_weight("balanced", outcome) if settings.balance == "weights" else None
         )
-        self.model = MODELS[recipe.model][0](recipe.setting, recipe.seed)
+        self.model = MODELS[settings.model][0](settings.setting, settings.seed)
         # The network is stopped early on purpose.
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             self.model.fit(inputs, outcome, sample_weight=weights)
@@ -100,18 +104,20 @@ class Learner:
 
 
 @dataclass(frozen=True)
-class Tuned:
-    """The best recipe of a kind, with its `auc` over the training folds."""
+class TunedClassifier:
+    """The best classifier of a kind, with its `auc` over the training folds."""
 
-    recipe: Recipe
+    recipe: Hyperparameters
     auc: float
     encoder: Encoder
-    learner: Learner
+    classifier: Classifier
     calibration: LogisticRegression
 
     def risk(self, inputs: Array) -> Array:
         """Return the probability of the outcome for rows that `encoder` has scaled."""
-        return np.asarray(self.calibration.predict_proba(self.learner.score(inputs)[:, None])[:, 1])
+        return np.asarray(
+            self.calibration.predict_proba(self.classifier.score(inputs)[:, None])[:, 1]
+        )
 
 
 @dataclass(frozen=True)
@@ -127,7 +133,7 @@ class Comparison:
     units: Labels
     risks: pd.DataFrame
     threshold: float
-    models: dict[str, Tuned]
+    models: dict[str, TunedClassifier]
     best: str
 
 
@@ -161,7 +167,7 @@ def split(cohort: Cohort, by: Split, seed: int) -> tuple[Labels, list[tuple[Labe
         test = rows[period == 4]
         inner = [(rows[period < n], rows[period == n]) for n in (1, 2, 3)]
     parts = [test, *(seen for seen, _ in inner), np.concatenate([new for _, new in inner])]
-    if any(min(outcome[part].sum(), (1 - outcome[part]).sum()) < FEWEST_CASES for part in parts):
+    if any(min(outcome[part].sum(), (1 - outcome[part]).sum()) < MIN_CASES for part in parts):
         raise AirwatchError(
             f"A split by {by} leaves too few cases to train on or to test on. Give more rows, or "
             "change `split=`."
@@ -176,12 +182,33 @@ def compare(
     seed: int = 0,
     models: Sequence[str] = tuple(MODELS),
 ) -> Comparison:
+    """Tune classifiers by cross-validation, and predict the held-out test rows with each.
+
+    Parameters
+    ----------
+    cohort
+        Rows with an outcome of 0 or 1.
+    by
+        Whether the test rows are a quarter of the people, or the last quarter in time.
+    balance
+        How the rarer class is made to count equally in training.
+    models
+        Keys of `MODELS`.
+
+    Examples
+    --------
+    >>> from airwatch.health.simulation import patients
+    >>> visits = patients(seed=0)
+    >>> cohort = Cohort(visits["asthma"], visits[["so2_lag2"]], visits[["age"]])
+    >>> compare(cohort, models=["regression"]).risks.columns.tolist()
+    ['regression', 'without exposure', 'majority guess']
+    """
     cohort.check(binary=True)
     table, outcome = with_calendar(cohort), cohort.outcome.to_numpy(float)
     test, folds = split(cohort, by, seed)
     training = np.setdiff1d(np.arange(len(table)), test)
 
-    def tune(columns: pd.DataFrame, names: Sequence[str]) -> dict[str, Tuned]:
+    def tune(columns: pd.DataFrame, names: Sequence[str]) -> dict[str, TunedClassifier]:
         prepared = []
         for seen, new in folds:
             encoder = Encoder(columns.iloc[seen])
@@ -191,10 +218,12 @@ def compare(
         truth = np.concatenate([outcome[new] for _, new in folds])
         encoder, found = Encoder(columns.iloc[training]), {}
         for name in names:
-            recipe, auc, scores = _tune(Recipe(name, 0, 1, balance, seed), prepared, truth)
-            learner = Learner(recipe, encoder(columns.iloc[training]), outcome[training])
+            settings, auc, scores = _tune(
+                Hyperparameters(name, 0, 1, balance, seed), prepared, truth
+            )
+            classifier = Classifier(settings, encoder(columns.iloc[training]), outcome[training])
             platt = LogisticRegression(C=100).fit(scores[:, None], truth)
-            found[name] = Tuned(recipe, auc, encoder, learner, platt)
+            found[name] = TunedClassifier(settings, auc, encoder, classifier, platt)
         return found
 
     tuned = tune(table, models)
@@ -204,8 +233,8 @@ def compare(
     risks[BLIND] = np.full(len(test), usual)
     others = table.drop(columns=cohort.exposures.columns)
     if others.shape[1]:
-        rivals = tune(others, list(dict.fromkeys([best, REGRESSION])))
-        blind = max(rivals.values(), key=lambda model: model.auc)
+        candidates = tune(others, list(dict.fromkeys([best, REGRESSION])))
+        blind = max(candidates.values(), key=lambda model: model.auc)
         risks[BLIND] = blind.risk(blind.encoder(others.iloc[test]))
     # Nudged, so that the threshold makes it say whichever class is the more common.
     risks[MAJORITY] = np.full(len(test), np.nextafter(usual, round(usual)))
@@ -214,27 +243,27 @@ def compare(
 
 
 def _tune(
-    start: Recipe, folds: list[tuple[Array, Array, Array]], truth: Array
-) -> tuple[Recipe, float, Array]:
+    start: Hyperparameters, folds: list[tuple[Array, Array, Array]], truth: Array
+) -> tuple[Hyperparameters, float, Array]:
     """Return the best setting, then the best share of the columns, with its held-out scores."""
 
-    def attempt(recipe: Recipe) -> tuple[Recipe, float, Array]:
-        scores = np.concatenate([Learner(recipe, x, y).score(new) for x, y, new in folds])
-        return recipe, float(roc_auc_score(truth, scores)), scores
+    def attempt(settings: Hyperparameters) -> tuple[Hyperparameters, float, Array]:
+        scores = np.concatenate([Classifier(settings, x, y).score(new) for x, y, new in folds])
+        return settings, float(roc_auc_score(truth, scores)), scores
 
     tried = [attempt(replace(start, setting=setting)) for setting in MODELS[start.model][1]]
     best = max(tried, key=lambda result: result[1])
     return max(best, attempt(replace(best[0], share=0.5)), key=lambda result: result[1])
 
 
-def _at_most(outcome: Array, limit: int, random: np.random.Generator) -> Labels:
+def _stratified_sample(outcome: Array, limit: int, random: np.random.Generator) -> Labels:
     """Return up to `limit` rows, with the classes in proportion."""
     if len(outcome) <= limit:
         return np.arange(len(outcome))
     classes = (np.flatnonzero(outcome == kind) for kind in (0, 1))
     return np.concatenate(
         [
-            random.permutation(rows)[: max(FEWEST_CASES, len(rows) * limit // len(outcome))]
+            random.permutation(rows)[: max(MIN_CASES, len(rows) * limit // len(outcome))]
             for rows in classes
         ]
     )

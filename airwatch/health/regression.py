@@ -17,8 +17,8 @@ Family = Literal["poisson", "binomial"]
 Z95 = 1.959963984540054
 STEPS = 60
 ALIASED = 1e-11  # the share of a column's sum of squares that the others must leave unexplained
-ROWS_A_TERM = 3
-LEAST_VARIANCE = 1e-11  # of an outcome, in a group of rows that has no cases
+MIN_ROWS_PER_TERM = 3
+MIN_VARIANCE = 1e-11  # of an outcome, in a group of rows that has no cases
 NO_CONVERGENCE = "The model does not converge. Use fewer terms, and none that repeats the outcome."
 
 
@@ -41,7 +41,7 @@ class Fit:
     design: Array
 
 
-def independent(columns: Array, squares: Array | None = None) -> Labels:
+def independent_columns(columns: Array, squares: Array | None = None) -> Labels:
     """Return the columns that those before them do not determine, by Cholesky's elimination."""
     gram = columns.T @ columns
     squares = gram.diagonal() if squares is None else squares
@@ -70,9 +70,9 @@ def regress(
 
     strata = np.zeros(len(outcome), np.intp) if strata is None else strata
     centred = _centred(columns, np.ones(len(outcome)), strata)
-    kept = independent(centred, (columns**2).sum(axis=0))
-    freedom = len(outcome) - len(kept) - (strata.max(initial=0) + 1)
-    if len(outcome) < ROWS_A_TERM * (len(kept) + 1) or freedom < 1:
+    kept = independent_columns(centred, (columns**2).sum(axis=0))
+    residual_df = len(outcome) - len(kept) - (strata.max(initial=0) + 1)
+    if len(outcome) < MIN_ROWS_PER_TERM * (len(kept) + 1) or residual_df < 1:
         raise AirwatchError(
             f"There are too few complete rows for a model of {len(kept) + 1} terms. "
             "Use fewer terms or lags, or more data."
@@ -87,7 +87,7 @@ def regress(
                 slopes, fitted = _conditional_poisson(scaled, outcome, strata)
             else:
                 slopes, fitted = _glm(scaled, outcome, distribution)
-        weights = np.maximum(distribution.variance(fitted), LEAST_VARIANCE)
+        weights = np.maximum(distribution.variance(fitted), MIN_VARIANCE)
         design = _centred(columns[:, kept], weights, strata) * np.sqrt(weights)[:, None]
         factor = linalg.cho_factor(design.T @ design)
     except ValueError:
@@ -99,7 +99,7 @@ def regress(
     coefficients[kept] = slopes / scale
     covariance[np.ix_(kept, kept)] = linalg.cho_solve(factor, np.eye(len(kept)))
     pearson = (outcome - fitted) / np.sqrt(weights)
-    dispersion = float(pearson @ pearson / freedom)
+    dispersion = float(pearson @ pearson / residual_df)
     return Fit(
         coefficients, covariance, kept, fitted, weights, deviances, dispersion, pearson, design
     )

@@ -12,21 +12,21 @@ AT_ONCE = 50
 
 def measures(outcome: Array, risk: Array, threshold: float, weights: Array) -> pd.DataFrame:
     """Return a row of scores for each column of `weights`. Above the threshold is a case."""
-    values, levels = np.unique(-risk, return_inverse=True)
-    by_level = membership(levels)
-    cases, others = (by_level @ (weights * kind[:, None]) for kind in (outcome, 1 - outcome))
-    called = -values > threshold
+    values, ranks = np.unique(-risk, return_inverse=True)
+    by_rank = membership(ranks)
+    cases, others = (by_rank @ (weights * kind[:, None]) for kind in (outcome, 1 - outcome))
+    predicted_case = -values > threshold
     with np.errstate(invalid="ignore", divide="ignore"):
-        found, alarms = cases / cases.sum(axis=0), others / others.sum(axis=0)
+        found, false_positives = cases / cases.sum(axis=0), others / others.sum(axis=0)
         precision = np.nan_to_num(cases.cumsum(axis=0) / (cases + others).cumsum(axis=0))
         ratio = risk @ weights / cases.sum(axis=0)
-    sensitivity, specificity = called @ found, ~called @ alarms
+    sensitivity, specificity = predicted_case @ found, ~predicted_case @ false_positives
     return pd.DataFrame(
         {
             "sensitivity": sensitivity,
             "specificity": specificity,
             "balanced_accuracy": (sensitivity + specificity) / 2,
-            "auc": (alarms * (found.cumsum(axis=0) - found / 2)).sum(axis=0),
+            "auc": (false_positives * (found.cumsum(axis=0) - found / 2)).sum(axis=0),
             "average_precision": (found * precision).sum(axis=0),
             "brier": (risk - outcome) ** 2 @ weights / weights.sum(axis=0),
             "expected_over_observed": np.where(np.isfinite(ratio), ratio, np.nan),

@@ -58,5 +58,7 @@ def patients(
     )
     causes = table[["so2_lag2", "age"]]
     logs = ((causes - causes.mean()) / causes.std()).to_numpy() @ np.log([so2, age])
-    start = optimize.brentq(lambda level: special.expit(level + logs).mean() - share, -20, 20)
+    start = optimize.brentq(
+        lambda intercept: special.expit(intercept + logs).mean() - share, -20, 20
+    )
     return table.assign(asthma=(random.random(size) < special.expit(start + logs)).astype(float))

@@ -13,12 +13,12 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedGroupKFold
 
 from airwatch.errors import AirwatchError
-from airwatch.health.cohort import LEVEL, Baseline, Cohort, flexible, holm
+from airwatch.health.cohort import LEVEL, Cohort, NullModel, holm, spline_or_indicators
 from airwatch.health.features import Encoder, shuffled
 from airwatch.patterns.arrays import Array, Labels
 from airwatch.patterns.som import SelfOrganisingMap
 
-LEAST_RELEVANCE = 0.05  # of the most relevant input's
+MIN_RELEVANCE = 0.05  # of the most relevant input's
 OUTCOME_WEIGHT = 0.3  # of the inputs' spread
 WIDTHS = 0.5, 0.8, 1.2, 1.8, 2.7  # nodes
 FOLDS = 5
@@ -69,7 +69,7 @@ def _relevance(inputs: Array, outcome: Array, seed: int) -> Array:
         C=1 / noise, l1_ratio=1, solver="liblinear", intercept_scaling=10, random_state=seed
     )
     sizes = np.hypot(*lasso.fit(terms, outcome).coef_.reshape(2, -1))
-    sizes = np.maximum(sizes, LEAST_RELEVANCE * sizes.max() or 1)
+    sizes = np.maximum(sizes, MIN_RELEVANCE * sizes.max() or 1)
     return np.asarray(sizes / np.linalg.norm(sizes))
 
 
@@ -85,12 +85,12 @@ class Chart:
 
 
 @dataclass(frozen=True)
-class Maps:
+class SomResults:
     """`held_out` is each row's risk from a map that did not see it, less that map's mean outcome.
 
     `inputs` has the `importance` of each, the AUC lost on such rows when it is shuffled, and a `p`
     from regression on the season and the other inputs, which allows for the number of inputs.
-    One is `found` if both speak for it.
+    One is `found` if its importance is above 0 and its `p` at most 0.05.
     """
 
     unsupervised: Chart
@@ -100,7 +100,26 @@ class Maps:
     inputs: pd.DataFrame
 
 
-def train(cohort: Cohort, side: int = 8, clusters: int = 5, seed: int = 0) -> Maps:
+def train(cohort: Cohort, side: int = 8, clusters: int = 5, seed: int = 0) -> SomResults:
+    """Train an unsupervised and a supervised map, and rank the inputs by importance.
+
+    Parameters
+    ----------
+    cohort
+        Rows with an outcome of 0 or 1.
+    side
+        Nodes along each side of the maps.
+    clusters
+        Ward clusters of the nodes.
+
+    Examples
+    --------
+    >>> from airwatch.health.simulation import patients
+    >>> visits = patients(seed=0)
+    >>> cohort = Cohort(visits["asthma"], visits[["so2_lag2"]], visits[["age"]])
+    >>> train(cohort, side=4).inputs["found"].tolist()
+    [True, True]
+    """
     cohort.check(binary=True)
     if not clusters <= side**2 <= len(cohort):
         raise AirwatchError(
@@ -120,14 +139,14 @@ def train(cohort: Cohort, side: int = 8, clusters: int = 5, seed: int = 0) -> Ma
         return Chart(codebook, som.predict(rows), ward.fit_predict(som.codebook_) + 1, *errors)
 
     plain = SelfOrganisingMap(side, random_state=seed).fit(inputs)
-    taught = SupervisedMap(side, random_state=seed).fit(inputs, outcome)
-    unlabelled = np.c_[inputs * taught.relevance_, np.full(len(inputs), np.nan)]
-    charts = chart(plain, inputs, 1), chart(taught, unlabelled, taught.relevance_)
+    supervised = SupervisedMap(side, random_state=seed).fit(inputs, outcome)
+    unlabelled = np.c_[inputs * supervised.relevance_, np.full(len(inputs), np.nan)]
+    charts = chart(plain, inputs, 1), chart(supervised, unlabelled, supervised.relevance_)
     held_out, importance = _cross_validate(cohort, side, seed)
     p = []
     for name, column in table.items():
-        terms = flexible(column, 1), flexible(column, 2)[:, -1:]
-        tests = Baseline(cohort, cohort.confounders(table.drop(columns=name))).test(
+        terms = spline_or_indicators(column, 1), spline_or_indicators(column, 2)[:, -1:]
+        tests = NullModel(cohort, cohort.confounders(table.drop(columns=name))).test(
             np.hstack(terms)
         )
         p.append(min(tests.min() * len(np.unique(tests.round(12))), 1))
@@ -135,7 +154,9 @@ def train(cohort: Cohort, side: int = 8, clusters: int = 5, seed: int = 0) -> Ma
         {"input": table.columns, "importance": importance, "p": holm(np.array(p))}
     )
     ranked["found"] = (ranked["p"] <= LEVEL) & (importance > 0)
-    return Maps(*charts, taught.risk_, held_out, ranked.sort_values("importance", ascending=False))
+    return SomResults(
+        *charts, supervised.risk_, held_out, ranked.sort_values("importance", ascending=False)
+    )
 
 
 def _cross_validate(cohort: Cohort, side: int, seed: int) -> tuple[Array, Array]:

@@ -19,7 +19,7 @@ from airwatch.timeseries.harmonics import YEAR_DAYS
 Basis = Callable[[Array], Array]
 
 LONGEST_LAG = 60  # days
-MOST_DF = 600
+MAX_DF = 600
 SEASON_DF = 7.0  # a year
 BREAK = 60  # days without a row, after which the season starts afresh
 
@@ -66,8 +66,8 @@ class Form:
                 )
             numbers = tuple(sorted(map(float, parts)))
             least = {"spline": 1, "bspline": 3, "poly": 0, "lagspline": 2}.get(name)
-            if least is not None and (numbers[0] % 1 or not least <= numbers[0] <= MOST_DF):
-                raise AirwatchError(f"{name} takes a whole number from {least} to {MOST_DF}.")
+            if least is not None and (numbers[0] % 1 or not least <= numbers[0] <= MAX_DF):
+                raise AirwatchError(f"{name} takes a whole number from {least} to {MAX_DF}.")
             if name in SHAPES:
                 form = replace(form, shape=name, numbers=numbers)
             else:
@@ -100,7 +100,7 @@ class Form:
             case "outside":
                 return lambda x: np.maximum(np.c_[numbers[0] - x, x - numbers[1]], 0)
             case "spline":
-                return natural(np.quantile(known, np.linspace(0, 1, int(numbers[0]) + 1)))
+                return natural_spline(np.quantile(known, np.linspace(0, 1, int(numbers[0]) + 1)))
             case "deciles" | "deciles-left":
                 cuts = np.unique(np.quantile(known, np.arange(1, 10) / 10))
                 beyond = np.greater if self.shape == "deciles" else np.greater_equal
@@ -127,12 +127,12 @@ class Form:
         if self.lag_shape == "lagspline" and numbers[0] < len(lags):
             # Effects change fastest at short lags, so knots are even in the logarithm.
             inner = np.exp(np.linspace(-1, np.log(np.ptp(lags)), int(numbers[0]))[1:-1])
-            curve = natural(np.r_[lags[0], lags[0] + inner, lags[-1]])(lags)
+            curve = natural_spline(np.r_[lags[0], lags[0] + inner, lags[-1]])(lags)
             return np.column_stack([np.ones(len(lags)), curve])
         return np.eye(len(lags))
 
 
-def natural(knots: Array) -> Basis:
+def natural_spline(knots: Array) -> Basis:
     """Return a natural cubic spline with no intercept. It spans what R's `ns` does."""
     knots = np.unique(knots)
     if len(knots) < 2:
@@ -145,7 +145,7 @@ def natural(knots: Array) -> Basis:
     return lambda x: np.asarray(spline(x))
 
 
-def cross(columns: Array, form: Form) -> Array:
+def cross_basis(columns: Array, form: Form) -> Array:
     """Return the cross-basis of consecutive days, with NaN where one of a day's lags is missing."""
     longest = form.lags[-1]
     padded = np.vstack([np.full((longest, columns.shape[1]), np.nan), columns])
@@ -170,6 +170,6 @@ def season(days: Array, df_a_year: float = SEASON_DF) -> Array:
     for run in np.split(known, np.flatnonzero(np.diff(known) > BREAK) + 1):
         inside = (days >= run[0]) & (days <= run[-1])
         df = max(2, round(df_a_year * (np.ptp(run) + 1) / YEAR_DAYS))
-        curve = natural(np.linspace(run[0], run[-1], df + 1))(np.where(inside, days, run[0]))
+        curve = natural_spline(np.linspace(run[0], run[-1], df + 1))(np.where(inside, days, run[0]))
         pieces += [inside[:, None], curve]
     return np.hstack(pieces[1:], dtype=float)

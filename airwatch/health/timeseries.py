@@ -12,17 +12,25 @@ from scipy import ndimage
 
 from airwatch.errors import AirwatchError
 from airwatch.health.regression import NO_CONVERGENCE, Z95, Fit, Mask, regress
-from airwatch.health.terms import SEASON_DF, Basis, Form, cross, day_numbers, indicators, season
+from airwatch.health.terms import (
+    SEASON_DF,
+    Basis,
+    Form,
+    cross_basis,
+    day_numbers,
+    indicators,
+    season,
+)
 from airwatch.patterns.arrays import Array, Labels
 
 Errors = Literal["serial", "quasi", "poisson"]
 
 MEMORY = 61  # days over which residuals may be correlated
-FEWEST_CASES, FEWEST_DAYS = 50, 60
-MOST_DAYS = 60 * 366
-WIDEST = 10.0  # standard error of a log relative risk, over the exposure's range
+MIN_CASES, MIN_DAYS = 50, 60
+MAX_DAYS = 60 * 366
+MAX_STANDARD_ERROR = 10.0  # standard error of a log relative risk, over the exposure's range
 TEMPERATURE = Form.parse("spline:5 lags:0-3 strata:1")
-LONG_COLD = Form.parse("spline:4 lags:0-21 lagspline:4")
+TEMPERATURE_21_DAYS = Form.parse("spline:4 lags:0-21 lagspline:4")
 
 
 @dataclass(frozen=True)
@@ -90,7 +98,27 @@ def ratios(logs: Array, errors: Array) -> pd.DataFrame:
 
 
 def fit(days: pd.DataFrame, model: Model) -> Risk:
-    """Fit a table that is indexed by date. A day is left out if it lacks a value or a lag."""
+    """Fit a Poisson time-series regression. A day is left out if it lacks a value or a lag.
+
+    Parameters
+    ----------
+    days
+        A row for each date, with counts of cases and the exposure, usually in µg/m³.
+    model
+        The columns to use, and the form of each term.
+
+    Returns
+    -------
+    Risk
+        Its `per(10)` is the relative risk per 10 units of exposure, with a 95 % interval.
+
+    Examples
+    --------
+    >>> from airwatch.health.simulation import city
+    >>> risk = fit(city(seed=0, rr=1.05), Model("cases", "pm10", "temperature")).per(10)
+    >>> bool(risk["lower"][0] < 1.05 < risk["upper"][0])
+    True
+    """
     _check(days, model)
     given = days.index
     days = days.reindex(pd.date_range(given.min(), given.max()))
@@ -99,7 +127,7 @@ def fit(days: pd.DataFrame, model: Model) -> Risk:
     others = [_term(days[name], form) for name, form in terms]
     values = days[model.exposure].to_numpy(float)
     basis = model.form.basis(values)
-    exposure = cross(basis(values), model.form)
+    exposure = cross_basis(basis(values), model.form)
     outcome = days[model.outcome].to_numpy(float)
     used = np.asarray(np.isfinite(np.column_stack([outcome, exposure, *others])).all(axis=1))
 
@@ -108,9 +136,9 @@ def fit(days: pd.DataFrame, model: Model) -> Risk:
         strata = np.asarray((days.index.year * 12 + days.index.month) * 7 + days.index.dayofweek)
         # A stratum with no case says nothing, and would only dilute the dispersion.
         used &= np.isin(strata, strata[used & (outcome > 0)])
-    if used.sum() < FEWEST_DAYS or outcome[used].sum() < FEWEST_CASES:
+    if used.sum() < MIN_DAYS or outcome[used].sum() < MIN_CASES:
         raise AirwatchError(
-            f"A model needs {FEWEST_DAYS} days with every value and lag, and {FEWEST_CASES} cases "
+            f"A model needs {MIN_DAYS} days with every value and lag, and {MIN_CASES} cases "
             "on them. Give a longer daily series, or use fewer lags."
         )
     if not model.case_crossover:
@@ -135,7 +163,7 @@ def fit(days: pd.DataFrame, model: Model) -> Risk:
         model.form, basis, found.coefficients[own], covariances, residuals, cases, found.dispersion
     )
     low, high = np.nanquantile(values, [0.01, 0.99])
-    if risk.between([high], low)["se"].iloc[0] > WIDEST:
+    if risk.between([high], low)["se"].iloc[0] > MAX_STANDARD_ERROR:
         raise AirwatchError(NO_CONVERGENCE)
     return risk
 
@@ -146,17 +174,17 @@ def _covariances(found: Fit, own: Labels, used: Mask, errors: Errors) -> Array:
         return modelled[None]
     # An epidemic makes a run of days alike, and so does a spell of pollution. Taking the days to be
     # independent would then report an association far too often.
-    pull, residuals = np.zeros((len(used), len(own))), np.zeros(len(used))
-    pull[used] = found.design @ found.covariance[np.ix_(found.kept, own)]
+    influence, residuals = np.zeros((len(used), len(own))), np.zeros(len(used))
+    influence[used] = found.design @ found.covariance[np.ix_(found.kept, own)]
     residuals[used] = found.pearson
     # The residuals' variance follows the season, and their correlation is the same throughout.
     squares, share = (ndimage.uniform_filter1d(a, MEMORY) for a in (residuals**2, used * 1.0))
     size = np.sqrt(np.maximum(squares, 1e-12) / np.maximum(share, 1 / MEMORY))
-    scaled, pull = residuals / size, pull * size[:, None]
+    scaled, influence = residuals / size, influence * size[:, None]
     lagged = np.correlate(np.pad(scaled, MEMORY), scaled) / (scaled @ scaled)
-    near = ndimage.convolve1d(pull, lagged * np.bartlett(len(lagged)), axis=0, mode="constant")
+    near = ndimage.convolve1d(influence, lagged * np.bartlett(len(lagged)), axis=0, mode="constant")
     inflation = used.sum() / (used.sum() - len(found.kept) - 1)
-    return np.array([modelled, inflation * pull.T @ near])
+    return np.array([modelled, inflation * influence.T @ near])
 
 
 def _check(days: pd.DataFrame, model: Model) -> None:
@@ -170,7 +198,7 @@ def _check(days: pd.DataFrame, model: Model) -> None:
     for name in names:
         if days[name].nunique() < 2:
             raise AirwatchError(f"{name!r} is empty or constant. Name a column that varies.")
-    if (days.index.max() - days.index.min()).days > MOST_DAYS:
+    if (days.index.max() - days.index.min()).days > MAX_DAYS:
         raise AirwatchError("The dates span over 60 years. Correct the earliest or the latest.")
     counts = days[model.outcome].dropna()
     if (counts < 0).any() or (counts % 1).any():
@@ -179,9 +207,9 @@ def _check(days: pd.DataFrame, model: Model) -> None:
 
 def _term(column: pd.Series, form: Form) -> Array:
     if column.dtype.kind != "f" and column.dtype.kind != "i":
-        return cross(indicators(column), form)
+        return cross_basis(indicators(column), form)
     values = column.to_numpy(float)
-    return cross(form.basis(values)(values), form)
+    return cross_basis(form.basis(values)(values), form)
 
 
 def _calendar(dates: pd.Index, given: pd.Index, used: Mask, model: Model) -> list[Array]:
@@ -215,7 +243,7 @@ def sensitivity(days: pd.DataFrame, model: Model) -> dict[str, Risk]:
     runs["Case-crossover"] = replace(model, case_crossover=True)
     runs["With the day before's residual"] = replace(model, autocorrelation=True)
     if model.temperature:
-        runs["Temperature over 21 days"] = replace(model, temperature_form=LONG_COLD)
+        runs["Temperature over 21 days"] = replace(model, temperature_form=TEMPERATURE_21_DAYS)
         runs["Without temperature"] = replace(model, temperature=None)
     risks = {}
     for name, other in runs.items():
@@ -229,6 +257,12 @@ def pool(estimates: pd.DataFrame) -> pd.DataFrame:
     """Pool two or more rows of `log_rr` and `se` by random effects (DerSimonian and Laird 1986).
 
     `i2` is the percentage of their variation that is beyond chance.
+
+    Examples
+    --------
+    >>> places = pd.DataFrame({"log_rr": np.log([1.01, 1.03]), "se": 0.005})
+    >>> pool(places)["rr"].round(2).tolist()
+    [1.02]
     """
     from statsmodels.stats.meta_analysis import combine_effects
 

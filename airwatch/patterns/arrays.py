@@ -13,7 +13,7 @@ State = Mapping[str, NDArray[Any]]
 BLOCK = 4096  # rows compared at once, so that their distances stay in the cache
 
 
-def remoteness(rows: Array, centres: Array) -> Array:
+def relative_distances(rows: Array, centres: Array) -> Array:
     """Return rows by centres: the squared distance, less a part that all centres share."""
     terms = np.hstack([np.nan_to_num(rows), ~np.isnan(rows)])
     return np.asarray(terms @ np.hstack([-2 * centres, centres**2]).T)
@@ -22,7 +22,7 @@ def remoteness(rows: Array, centres: Array) -> Array:
 def nearest(rows: Array, centres: Array) -> Labels:
     """Return the nearest centre to each row, over the values that the row has."""
     blocks = np.split(rows, range(BLOCK, len(rows), BLOCK))
-    return np.concatenate([remoteness(block, centres).argmin(axis=1) for block in blocks])
+    return np.concatenate([relative_distances(block, centres).argmin(axis=1) for block in blocks])
 
 
 def distances(rows: Array, centres: Array) -> Array:
@@ -48,7 +48,7 @@ def sample(length: int, limit: int) -> Labels:
     return np.random.default_rng(0).choice(length, min(length, limit), replace=False)
 
 
-def stored(state: State, key: str, kind: str, *shape: int | None) -> NDArray[Any]:
+def checked_array(state: State, key: str, kind: str, *shape: int | None) -> NDArray[Any]:
     """Return an array of a numpy dtype kind and a shape (None: any length), or raise ValueError."""
     array = np.array(state[key])
     if (

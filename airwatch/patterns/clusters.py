@@ -1,4 +1,4 @@
-"""Day types by k-means, and each pollutant's levels by a Gaussian mixture."""
+"""Day types by k-means, and each pollutant's concentration bands by a Gaussian mixture."""
 
 import warnings
 from typing import Any, Self
@@ -13,10 +13,10 @@ from sklearn.impute import IterativeImputer
 from sklearn.metrics import pairwise_distances, silhouette_score
 from threadpoolctl import threadpool_limits
 
-from airwatch.patterns.arrays import Array, State, distances, means, nearest, stored, totals
+from airwatch.patterns.arrays import Array, State, checked_array, distances, means, nearest, totals
 from airwatch.patterns.days import DayModel
-from airwatch.patterns.mixture import LEVELS, boundaries, fit_mixture, update_mixture
-from airwatch.patterns.names import distinct_names, still_fits
+from airwatch.patterns.mixture import BAND_NAMES, boundaries, fit_mixture, update_mixture
+from airwatch.patterns.names import distinct_names, name_still_applies
 
 # Two clusters nearly always score best, and say only "cleaner" and "dirtier": a last resort.
 CHOICES_OF_K = (range(3, 7), [2])
@@ -29,6 +29,17 @@ class Clusters(DayModel):
 
     k is the number from 3 to 6 with the best silhouette, among those whose clusters all earn
     different names. If there is none, it is 2, or else 1.
+
+    Examples
+    --------
+    >>> from airwatch.timeseries.history import History
+    >>> from datetime import UTC, datetime, timedelta
+    >>> from airwatch.simulation import SimulatedNetwork
+    >>> city, now = SimulatedNetwork(), datetime(2025, 3, 1, tzinfo=UTC)
+    >>> hourly = city.hourly(now - timedelta(days=40), now)
+    >>> history = History.from_hourly(hourly, city.stations(), "UTC", now)
+    >>> Clusters.train(history).levels().query("parameter == 'no2'")["level"].tolist()
+    ['low', 'medium', 'high']
     """
 
     subject = "day types"
@@ -42,9 +53,9 @@ class Clusters(DayModel):
         return self.day_types
 
     def levels(self) -> pd.DataFrame:
-        """Return each pollutant's levels, with their `centre`, `lower` and `upper` in µg/m³.
+        """Return each pollutant's bands: name (`level`), `centre`, `lower` and `upper` in µg/m³.
 
-        They run from 0 to infinity. A pollutant with fewer than three values has fewer levels.
+        They run from 0 to infinity. A pollutant with fewer than three values has fewer bands.
         """
         rows = []
         for column, (parameter, mixture) in enumerate(self.mixtures.items()):
@@ -53,8 +64,8 @@ class Clusters(DayModel):
                 for scaled in (mixture[1], boundaries(mixture))
             )
             edges = [0.0, *inner, np.inf]
-            for n, level in enumerate(LEVELS[len(centres)]):
-                rows.append((parameter, level, centres[n], edges[n], edges[n + 1]))
+            for n, band in enumerate(BAND_NAMES[len(centres)]):
+                rows.append((parameter, band, centres[n], edges[n], edges[n + 1]))
         return pd.DataFrame(rows, columns=["parameter", "level", "centre", "lower", "upper"])
 
     def _fit(self, rows: Array) -> None:
@@ -72,7 +83,7 @@ class Clusters(DayModel):
         # k-means needs whole rows. Gaps filled with the mean would form a cluster of their own.
         imputer = IterativeImputer(max_iter=3, skip_complete=True, keep_empty_features=True)
         whole = imputer.fit_transform(rows[:FITTED_ROWS])
-        apart = pairwise_distances(whole[:SILHOUETTE_ROWS])
+        distance = pairwise_distances(whole[:SILHOUETTE_ROWS])
         best = 0.0, np.zeros((1, rows.shape[1]))
         for choices in CHOICES_OF_K:
             found = []
@@ -82,7 +93,9 @@ class Clusters(DayModel):
                 centres = means(*totals(rows, nearest(rows, centres), k), centres.round(9))
                 labels = nearest(whole[:SILHOUETTE_ROWS], centres)
                 if len(set(labels)) == k and distinct_names(centres, self.pollutants):
-                    found.append((silhouette_score(apart, labels, metric="precomputed"), centres))
+                    found.append(
+                        (silhouette_score(distance, labels, metric="precomputed"), centres)
+                    )
             if found:
                 best = max(found, key=lambda each: each[0])
                 break
@@ -95,15 +108,15 @@ class Clusters(DayModel):
             "quantisation_error": float(distances(rows, self.day_types).mean()),
         }
 
-    def _inherit(self, previous: Self, rows: Array) -> None:
-        before = previous.names[nearest(self._seen_by(previous), previous.centres)]
+    def _inherit_names(self, previous: Self, rows: Array) -> None:
+        before = previous.names[nearest(self._centres_scaled_for(previous), previous.centres)]
         names = self.names.tolist()
         for n, old in enumerate(before):
-            if old not in names and still_fits(old, self.day_types[n], self.pollutants):
+            if old not in names and name_still_applies(old, self.day_types[n], self.pollutants):
                 names[n] = old
         self.names = np.array(names)
 
-    def _learn(self, rows: Array, share: float) -> None:
+    def _partial_fit(self, rows: Array, share: float) -> None:
         """Keep each centre the running mean of its days (MacQueen's k-means)."""
         sums, counts = totals(rows, nearest(rows, self.day_types), len(self.names))
         old, each = (1 - share) * self.shares, share / len(rows)
@@ -125,13 +138,13 @@ class Clusters(DayModel):
         return {"names": self.names, "day_types": self.day_types, "shares": self.shares} | mixtures
 
     def _restore(self, state: State) -> None:
-        self.names = stored(state, "names", "U", None)
+        self.names = checked_array(state, "names", "U", None)
         shape = len(self.names), len(self.pollutants)
-        self.day_types = stored(state, "day_types", "f", *shape)
-        self.shares = stored(state, "shares", "f", *shape)
+        self.day_types = checked_array(state, "day_types", "f", *shape)
+        self.shares = checked_array(state, "shares", "f", *shape)
         self.mixtures = {
-            name: stored(state, f"mixture_{name}", "f", 3, None) for name in self.pollutants
+            name: checked_array(state, f"mixture_{name}", "f", 3, None) for name in self.pollutants
         }
         for weight, _, variance in self.mixtures.values():
-            if len(weight) not in LEVELS or min(*weight, *variance) <= 0:
+            if len(weight) not in BAND_NAMES or min(*weight, *variance) <= 0:
                 raise ValueError("A stored mixture is not usable.")

@@ -1,4 +1,4 @@
-"""Station-days as rows of daily means, and what every model of them keeps and does."""
+"""Station-days as rows of daily means, and the base class of the models that group them."""
 
 from abc import ABC, abstractmethod
 from copy import deepcopy
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from airwatch.errors import TooLittleHistory
 from airwatch.parameters import POLLUTANTS
-from airwatch.patterns.arrays import Array, State, distances, sample, stored
+from airwatch.patterns.arrays import Array, State, checked_array, distances, sample
 from airwatch.patterns.names import name_day
 from airwatch.patterns.scaling import LogScaler
 from airwatch.timeseries.history import History
@@ -20,8 +20,10 @@ from airwatch.timeseries.history import History
 DAYS_NEEDED = 30
 TRAINING_ROWS = 20_000
 UPDATE_ROWS = 2_000
-ROWS_A_POLLUTANT_KEEPS = 50
-LEAST_REACH = 1.0  # standard deviations: a model that fits closely must not call every day unusual
+MIN_ROWS_PER_POLLUTANT = 50
+MIN_OUTLIER_DISTANCE = (
+    1.0  # standard deviations: a model that fits closely must not call every day unusual
+)
 # A pollutant is current with 5 days in the last 45, which one-in-six sampling still gives.
 CURRENT_DAYS, CURRENT_WINDOW = 5, 45
 
@@ -53,7 +55,7 @@ class DayModel(ABC):
     """A model of station-days that is trained now and then, and updated in between.
 
     `seen` counts the station-days that it stands for. Its scaler is fixed when it is trained, and
-    so is its `reach`: the distance from the nearest centre past which a day is unusual.
+    so is its `outlier_distance` from the nearest centre, past which a day is unusual.
     """
 
     pollutants: list[str]
@@ -61,7 +63,7 @@ class DayModel(ABC):
     data_from: date
     data_to: date
     seen: int
-    reach: float = LEAST_REACH
+    outlier_distance: float = MIN_OUTLIER_DISTANCE
 
     subject: ClassVar[str]
 
@@ -72,7 +74,12 @@ class DayModel(ABC):
     def train(cls, history: History, previous: Self | None = None) -> Self:
         """Learn from all of a history, or from a sample of it if it is large.
 
-        The groups of a `previous` model keep their names while those are true.
+        Parameters
+        ----------
+        history
+            At least 30 days with a daily mean of some pollutant, in µg/m³.
+        previous
+            An earlier model. Its groups keep their names while those still describe them.
         """
         pollutants = current_pollutants(history) or current_pollutants(history, window=10**6)
         table = station_days(history, pollutants or history.pollutants)
@@ -88,10 +95,10 @@ class DayModel(ABC):
         rows = scaler.transform(values)
         model._fit(rows)
         if previous is not None and previous.pollutants == pollutants:
-            model._inherit(previous, rows)
+            model._inherit_names(previous, rows)
         # Tukey's far fence, which the wild days among the training rows cannot move.
         lower, upper = np.quantile(distances(rows, model.centres), [0.25, 0.75])
-        model.reach = max(float(upper + 3 * (upper - lower)), LEAST_REACH)
+        model.outlier_distance = max(float(upper + 3 * (upper - lower)), MIN_OUTLIER_DISTANCE)
         return model
 
     def update(self, history: History) -> Self:
@@ -108,7 +115,7 @@ class DayModel(ABC):
         model.scores["new_days_error"] = float(distances(rows, self.centres).mean())
         model.data_to = table.index.unique("day").max().date()
         model.seen += len(table)
-        model._learn(rows, share=len(table) / model.seen)
+        model._partial_fit(rows, share=len(table) / model.seen)
         return model
 
     def suits(self, history: History) -> bool:
@@ -127,7 +134,7 @@ class DayModel(ABC):
             "scaler": np.array([self.scaler.offset_, self.scaler.mean_, self.scaler.scale_]),
             "window": np.array([self.data_from, self.data_to], "datetime64[D]"),
             "seen": np.array(self.seen),
-            "reach": np.array(self.reach),
+            "reach": np.array(self.outlier_distance),
             "score_names": np.array(list(self.scores)),
             "scores": np.array(list(self.scores.values()), float),
         } | self._state()
@@ -135,17 +142,20 @@ class DayModel(ABC):
     @classmethod
     def from_state(cls, state: State) -> Self:
         """Rebuild a model, or raise KeyError or ValueError if `state` is not that of one."""
-        pollutants = stored(state, "pollutants", "U", None).tolist()
+        pollutants = checked_array(state, "pollutants", "U", None).tolist()
         scaler = LogScaler()
-        scaler.offset_, scaler.mean_, scaler.scale_ = stored(
+        scaler.offset_, scaler.mean_, scaler.scale_ = checked_array(
             state, "scaler", "f", 3, len(pollutants)
         )
         if not set(pollutants) <= set(POLLUTANTS) or min(*scaler.offset_, *scaler.scale_) <= 0:
             raise ValueError("The stored pollutants or their scales are not usable.")
-        first, last = stored(state, "window", "M", 2).astype("datetime64[D]").tolist()
-        model = cls(pollutants, scaler, first, last, int(stored(state, "seen", "i")))
-        model.reach = float(stored(state, "reach", "f"))
-        names, scores = stored(state, "score_names", "U", None), stored(state, "scores", "f", None)
+        first, last = checked_array(state, "window", "M", 2).astype("datetime64[D]").tolist()
+        model = cls(pollutants, scaler, first, last, int(checked_array(state, "seen", "i")))
+        model.outlier_distance = float(checked_array(state, "reach", "f"))
+        names, scores = (
+            checked_array(state, "score_names", "U", None),
+            checked_array(state, "scores", "f", None),
+        )
         model.scores = dict(zip(names.tolist(), scores.tolist(), strict=True))
         model._restore(state)
         return model
@@ -157,7 +167,7 @@ class DayModel(ABC):
 
         An unusual day is named by its own values: the group nearest to smoke can be "typical".
         """
-        unusual = distances(rows, self.centres) > self.reach
+        unusual = distances(rows, self.centres) > self.outlier_distance
         names = groups.astype(object)
         names[unusual] = [name_day(row, self.pollutants) for row in rows[unusual]]
         return names, unusual
@@ -171,15 +181,15 @@ class DayModel(ABC):
     def _fit(self, rows: Array) -> None: ...
 
     @abstractmethod
-    def _inherit(self, previous: Self, rows: Array) -> None:
+    def _inherit_names(self, previous: Self, rows: Array) -> None:
         """Take over an earlier model's names, as far as they suit the scaled training rows."""
 
-    def _seen_by(self, other: Self) -> Array:
+    def _centres_scaled_for(self, other: Self) -> Array:
         """Return the centres on another model's scale."""
         return other.scaler.transform(self.scaler.inverse_transform(self.centres))
 
     @abstractmethod
-    def _learn(self, rows: Array, share: float) -> None:
+    def _partial_fit(self, rows: Array, share: float) -> None:
         """Take in scaled rows that stand for `share` of all the station-days seen."""
 
     @abstractmethod
@@ -196,7 +206,7 @@ def _training_sample(values: Array) -> Array:
     """Return shuffled rows, without losing a pollutant that few stations measure."""
     chosen = sample(len(values), TRAINING_ROWS)
     for present in ~np.isnan(values.T):
-        if present[chosen].sum() < ROWS_A_POLLUTANT_KEEPS:
+        if present[chosen].sum() < MIN_ROWS_PER_POLLUTANT:
             others = np.setdiff1d(np.flatnonzero(present), chosen)
-            chosen = np.r_[others[sample(len(others), ROWS_A_POLLUTANT_KEEPS)], chosen]
+            chosen = np.r_[others[sample(len(others), MIN_ROWS_PER_POLLUTANT)], chosen]
     return values[chosen]

@@ -1,4 +1,4 @@
-"""EstiMax: a pollutant's modes and levels, from Gaussian mixtures fitted to repeated samples.
+"""EstiMax: a pollutant's modes and bands, from Gaussian mixtures fitted to repeated samples.
 
 Inspired by "Robust Machine Learning Algorithmic Rules for Detecting Air Pollution in the Lower
 Parts of the Atmosphere". docs/regimes.md has our reading.
@@ -11,7 +11,7 @@ import pandas as pd
 
 from airwatch.errors import AirwatchError
 from airwatch.patterns.arrays import Array, Labels, sample
-from airwatch.patterns.mixture import LEVELS, boundaries, fit_mixture, log_density
+from airwatch.patterns.mixture import BAND_NAMES, boundaries, fit_mixture, log_density
 from airwatch.patterns.sampling import splits
 from airwatch.patterns.scaling import LogScaler
 from airwatch.patterns.sma import ROWS, Assessment, assess, mixtures
@@ -45,18 +45,34 @@ class Estimate:
 
 
 def estimax(values: Array, week: Labels, repeats: int = 10) -> Estimate:
-    """Fit concentrations without gaps, each in a numbered `week`."""
+    """Find the modes of a pollutant's distribution, and its low, medium and high bands.
+
+    Parameters
+    ----------
+    values
+        Concentrations without gaps, in µg/m³.
+    week
+        The number of each value's week. It needs 8 weeks.
+    repeats
+        Samples on which the number of modes is chosen.
+
+    Examples
+    --------
+    >>> values = np.random.default_rng(0).lognormal(np.log([10, 80] * 200), 0.2)
+    >>> estimax(values, np.arange(400) // 40, repeats=3).modes["centre"].round(-1).tolist()
+    [10.0, 80.0]
+    """
     scaler = LogScaler().fit(values[:, None])
     scaled = scaler.transform(values)
     random = np.random.default_rng(1)
     halves = [scaled[seen] for seen, _ in splits(week, HALF, 2 * repeats, ROWS, random)]
     most = min(len(np.unique(half.round(1))) for half in halves)
-    if most < len(LEVELS):
+    if most < len(BAND_NAMES):
         raise AirwatchError("The values hardly vary, so they have no levels.")
     assessment = assess(scaled, week, mixtures, [n for n in MODES if n <= most], repeats, [HALF])
     fits = {
         count: np.array([fit_mixture(half, count)[0] for half in halves])
-        for count in {assessment.chosen, len(LEVELS)}
+        for count in {assessment.chosen, len(BAND_NAMES)}
     }
 
     weight, mean, variance = fits[assessment.chosen].transpose(1, 0, 2)
@@ -66,10 +82,10 @@ def estimax(values: Array, week: Labels, repeats: int = 10) -> Estimate:
     for name, runs in {"weight": weight, "centre": centre, "spread": spread}.items():
         modes[name], modes[f"{name}_sd"] = runs.mean(axis=0), runs.std(axis=0, ddof=1)
 
-    edges = scaler.inverse_transform([boundaries(fit) for fit in fits[len(LEVELS)]])
+    edges = scaler.inverse_transform([boundaries(fit) for fit in fits[len(BAND_NAMES)]])
     levels = pd.DataFrame(
         {
-            "level": LEVELS[len(LEVELS)],
+            "level": BAND_NAMES[len(BAND_NAMES)],
             "lower": [0, *edges.mean(axis=0)],
             "upper": [*edges.mean(axis=0), np.nan],
             "lower_sd": [np.nan, *edges.std(axis=0, ddof=1)],

@@ -1,4 +1,4 @@
-"""A pollutant's low, medium and high levels, as the components of a Gaussian mixture.
+"""A pollutant's low, medium and high bands, as the components of a Gaussian mixture.
 
 A mixture is an array of three rows (weight, mean, variance) and a column for each component, in
 rising order of mean.
@@ -12,15 +12,15 @@ from sklearn.mixture import GaussianMixture
 
 from airwatch.patterns.arrays import Array
 
-LEVELS = {1: ["medium"], 2: ["low", "high"], 3: ["low", "medium", "high"]}
-LEAST_VARIANCE = 0.01  # keeps a component from collapsing on a detection limit
+BAND_NAMES = {1: ["medium"], 2: ["low", "high"], 3: ["low", "medium", "high"]}
+MIN_VARIANCE = 0.01  # keeps a component from collapsing on a detection limit
 
 
-def fit_mixture(values: Array, modes: int = len(LEVELS)) -> tuple[Array, float]:
+def fit_mixture(values: Array, modes: int = len(BAND_NAMES)) -> tuple[Array, float]:
     """Return the mixture of scaled values, and its BIC. It has `modes` components if it can."""
     column = values[:, None]
     components = min(modes, len(np.unique(values.round(1))))
-    fitted = GaussianMixture(components, reg_covar=LEAST_VARIANCE, random_state=0).fit(column)
+    fitted = GaussianMixture(components, reg_covar=MIN_VARIANCE, random_state=0).fit(column)
     mixture = np.array([fitted.weights_, fitted.means_.ravel(), fitted.covariances_.ravel()])
     return _in_order(mixture), float(fitted.bic(column))
 
@@ -33,7 +33,7 @@ def update_mixture(mixture: Array, values: Array, share: float) -> Array:
     weight, mean, variance = mixture
     belongs = softmax(_log_densities(mixture, values), axis=1)
     old = weight * np.array([np.ones_like(mean), mean, mean**2 + variance])
-    new = np.array([np.ones_like(values), values, values**2 + LEAST_VARIANCE]) @ belongs
+    new = np.array([np.ones_like(values), values, values**2 + MIN_VARIANCE]) @ belongs
     weight, first, second = (1 - share) * old + share * new / len(values)
     mean = first / weight
     return _in_order(np.array([weight, mean, second / weight - mean**2]))

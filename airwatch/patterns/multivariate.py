@@ -1,4 +1,4 @@
-"""Principal components, correspondence analysis, and the family tree of a network's stations."""
+"""Principal components, correspondence analysis, and hierarchical clustering of stations."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from sklearn.metrics import silhouette_score
 from airwatch.errors import AirwatchError
 from airwatch.patterns.arrays import Array
 
-SHARED_DAYS, MOST_GROUPS = 20, 8
+SHARED_DAYS, MAX_GROUPS = 20, 8
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,20 @@ class StationTree:
 
 
 def principal_components(table: pd.DataFrame) -> Components:
-    """Return the components of the correlations of whole rows."""
-    scores = _standard(table)
+    """Return the principal components of the correlation matrix.
+
+    Parameters
+    ----------
+    table
+        Samples by species, in any units. Rows with a gap are left out.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"no2": [10, 20, 30, 40], "co": [200, 400, 600, 800]})
+    >>> principal_components(table).variance.round(2).tolist()
+    [1.0, 0.0]
+    """
+    scores = _standardise(table)
     pca = PCA().fit(scores.to_numpy())
     names = pd.RangeIndex(1, pca.n_components_ + 1, name="component")
     loadings = pca.components_.T * np.sqrt(pca.explained_variance_)
@@ -86,26 +98,26 @@ def station_tree(daily: pd.DataFrame, groups: int | None = None) -> StationTree:
 
     Unless it is given, the number of groups is the one with the best silhouette.
     """
-    alike = daily.corr(min_periods=SHARED_DAYS)
-    while len(alike) and (unknown := alike.isna().sum()).any():
-        alike = alike.drop(index=unknown.idxmax(), columns=unknown.idxmax())
-    if len(alike) < 3:
+    correlation = daily.corr(min_periods=SHARED_DAYS)
+    while len(correlation) and (unknown := correlation.isna().sum()).any():
+        correlation = correlation.drop(index=unknown.idxmax(), columns=unknown.idxmax())
+    if len(correlation) < 3:
         raise AirwatchError(
             f"Grouping needs 3 stations that share {SHARED_DAYS} days. Try a longer period."
         )
-    condensed = np.maximum(squareform(1 - alike.to_numpy(), checks=False), 0)
-    merges, apart = linkage(condensed, "average"), squareform(condensed)
-    counts = [groups] if groups else range(2, min(MOST_GROUPS + 1, len(alike)))
+    condensed = np.maximum(squareform(1 - correlation.to_numpy(), checks=False), 0)
+    merges, distance = linkage(condensed, "average"), squareform(condensed)
+    counts = [groups] if groups else range(2, min(MAX_GROUPS + 1, len(correlation)))
 
     def silhouette(cut: Array) -> float:
         several = 1 < len(set(cut)) < len(cut)
-        return float(silhouette_score(apart, cut, metric="precomputed")) if several else -1
+        return float(silhouette_score(distance, cut, metric="precomputed")) if several else -1
 
     cut = max((fcluster(merges, count, "maxclust") for count in counts), key=silhouette)
-    return StationTree(merges, pd.Series(cut, alike.index), alike)
+    return StationTree(merges, pd.Series(cut, correlation.index), correlation)
 
 
-def _standard(table: pd.DataFrame) -> pd.DataFrame:
+def _standardise(table: pd.DataFrame) -> pd.DataFrame:
     whole = table.dropna()
     whole = whole.loc[:, whole.nunique() > 1]
     if not len(whole) > whole.shape[1] >= 2:

@@ -9,29 +9,31 @@ from airwatch.parameters import label
 from airwatch.patterns.arrays import Array
 
 # In standard deviations of the network's own log concentrations.
-MARKED, EXTREME = 0.5, 1.25
-LEEWAY = 0.25  # how far a group may stray past those edges and keep its name
-MOST_LISTED = 3
+HIGH_SCORE, VERY_HIGH_SCORE = 0.5, 1.25
+NAME_TOLERANCE = 0.25  # how far a group may stray past those edges and keep its name
+MAX_LISTED = 3
 
 
 def name_day(scores: Array, pollutants: list[str]) -> str:
     """Name a scaled day by its high pollutants or, if it has none, by how low they are."""
     measured = ~np.isnan(scores)
     scores, pollutants = scores[measured], list(compress(pollutants, measured))
-    high, low = scores >= MARKED, scores <= -MARKED
+    high, low = scores >= HIGH_SCORE, scores <= -HIGH_SCORE
     if high.any():
-        degree = "very high" if scores[high].mean() >= EXTREME else "high"
-        return f"{degree} {_those(high, pollutants)}"
-    if scores.mean() <= -MARKED:
-        return "very clean" if scores.mean() <= -EXTREME else "clean"
+        degree = "very high" if scores[high].mean() >= VERY_HIGH_SCORE else "high"
+        return f"{degree} {_describe_pollutants(high, pollutants)}"
+    if scores.mean() <= -HIGH_SCORE:
+        return "very clean" if scores.mean() <= -VERY_HIGH_SCORE else "clean"
     if low.any():
-        return f"low {_those(low, pollutants)}"
+        return f"low {_describe_pollutants(low, pollutants)}"
     return "typical"
 
 
-def still_fits(name: str, scores: Array, pollutants: list[str]) -> bool:
-    """Return whether a group earns a name, give or take `LEEWAY` in each pollutant."""
-    shifts = np.array([[0] * len(scores), *product((-LEEWAY, LEEWAY), repeat=len(scores))])
+def name_still_applies(name: str, scores: Array, pollutants: list[str]) -> bool:
+    """Return whether a group earns a name, give or take `NAME_TOLERANCE` in each pollutant."""
+    shifts = np.array(
+        [[0] * len(scores), *product((-NAME_TOLERANCE, NAME_TOLERANCE), repeat=len(scores))]
+    )
     return any(name_day(scores + shift, pollutants) == name for shift in shifts)
 
 
@@ -41,8 +43,8 @@ def distinct_names(centres: Array, pollutants: list[str]) -> list[str]:
     return names if len(set(names)) == len(names) else []
 
 
-def _those(marked: NDArray[np.bool_], pollutants: list[str]) -> str:
-    if marked.sum() <= MOST_LISTED:
+def _describe_pollutants(marked: NDArray[np.bool_], pollutants: list[str]) -> str:
+    if marked.sum() <= MAX_LISTED:
         return _listed(marked, pollutants)
     return "in all pollutants" if marked.all() else f"in all but {_listed(~marked, pollutants)}"
 

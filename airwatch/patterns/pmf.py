@@ -15,7 +15,9 @@ from airwatch.patterns.sampling import block_resample
 
 OUTLYING = 4.0  # uncertainties from the fit, past which a robust fit stops squaring a residual
 MAX_STEPS, CHECK_EVERY, TOLERANCE = 5000, 20, 1e-5
-SAME_FACTOR = 0.6  # the least correlation between a resampled factor's series and the original's
+MIN_MAPPING_CORRELATION = (
+    0.6  # the least correlation between a resampled factor's series and the original's
+)
 TINY = 1e-30
 
 
@@ -56,7 +58,34 @@ def apportion(
     robust: bool = False,
     seed: int = 0,
 ) -> Apportionment:
-    """Factorise samples (in time order) by species. A missing value has no weight."""
+    """Apportion species to sources by positive matrix factorisation.
+
+    Parameters
+    ----------
+    values, uncertainties
+        Samples, in time order, by species, in one unit such as µg/m³. NaN has no weight.
+    factors
+        The number of sources.
+    starts
+        Random starts, of which the best is kept.
+    resamples
+        Block-bootstrap refits, for the intervals.
+    robust
+        Whether to lower the weight of residuals over 4 uncertainties.
+
+    Returns
+    -------
+    Apportionment
+        Profiles in the unit of `values`.
+
+    Examples
+    --------
+    >>> strengths = np.random.default_rng(0).gamma(1, 1, (60, 2))
+    >>> values = pd.DataFrame(strengths @ [[8, 4, 0, 1], [0, 1, 3, 2]], columns=list("abcd"))
+    >>> found = apportion(values, assumed_uncertainties(values), 2, starts=2, resamples=2)
+    >>> found.profiles.idxmax(axis=1).tolist()
+    ['a', 'c']
+    """
     known = (values.notna() & uncertainties.notna()).to_numpy(bool)
     samples, species = values.shape
     if (uncertainties.to_numpy()[known] <= 0).any():
@@ -79,18 +108,26 @@ def apportion(
         f = random.uniform(0, 2 / factors, (factors, species)) * np.abs(x).mean(axis=0)
         g, f, converged = _solve(x, weights, g, f, robust)
         fits.append((g, f))
-        far = np.abs(x - g.T @ f) * np.sqrt(weights)
+        scaled_residuals = np.abs(x - g.T @ f) * np.sqrt(weights)
         # Q(robust) as the US EPA's programs report it.
-        scores.append(((far**2).sum(), (far * np.minimum(far, OUTLYING)).sum(), converged))
+        scores.append(
+            (
+                (scaled_residuals**2).sum(),
+                (scaled_residuals * np.minimum(scaled_residuals, OUTLYING)).sum(),
+                converged,
+            )
+        )
     table = pd.DataFrame(scores, columns=["q_true", "q_robust", "converged"])
     table = table.sort_values("q_robust" if robust else "q_true")
     g, f = fits[table.index[0]]
     order = np.argsort(-(f @ unit))
     g, f = g[order], f[order]
 
-    again = _bootstrap(x, weights, g, f, robust, resamples, random) * unit
+    bootstrapped = _bootstrap(x, weights, g, f, robust, resamples, random) * unit
     names = pd.RangeIndex(1, factors + 1, name="factor")
-    runs = pd.DataFrame(again.reshape(-1, species), np.tile(names, resamples), values.columns)
+    runs = pd.DataFrame(
+        bootstrapped.reshape(-1, species), np.tile(names, resamples), values.columns
+    )
     lower, upper = (runs.groupby(level=0).quantile(q).reindex(names) for q in (0.05, 0.95))
     residuals = np.where(known, (x - g.T @ f) * np.sqrt(weights), np.nan)
     return Apportionment(
@@ -125,9 +162,9 @@ def _bootstrap(
         rows = block_resample(len(x), random)
         new_g, new_f, _ = _solve(x[rows], weights[rows], g[:, rows], f, robust)
         with np.errstate(invalid="ignore", divide="ignore"):
-            alike = np.nan_to_num(np.corrcoef(g[:, rows], new_g)[: len(g), len(g) :])
-        old, new = linear_sum_assignment(alike, maximize=True)
-        same = alike[old, new] >= SAME_FACTOR
+            correlation = np.nan_to_num(np.corrcoef(g[:, rows], new_g)[: len(g), len(g) :])
+        old, new = linear_sum_assignment(correlation, maximize=True)
+        same = correlation[old, new] >= MIN_MAPPING_CORRELATION
         run[old[same]] = new_f[new[same]]
     return profiles
 
@@ -142,8 +179,8 @@ def _solve(x: Array, weights: Array, g: Array, f: Array, robust: bool) -> tuple[
     w, wx = weights, weights * x
     for step in range(1, MAX_STEPS + 1):
         if robust:
-            far = np.abs(x - g.T @ f) * np.sqrt(weights)
-            w = weights * OUTLYING / np.maximum(far, OUTLYING)
+            scaled_residuals = np.abs(x - g.T @ f) * np.sqrt(weights)
+            w = weights * OUTLYING / np.maximum(scaled_residuals, OUTLYING)
             wx = w * x
         new_g = _descend(ahead_g, ahead_f, w.T, wx.T)
         ahead_g = np.maximum(new_g + momentum * (new_g - g), 0)

@@ -7,22 +7,34 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, ward
 
-from airwatch.patterns.arrays import Array, State, means, stored, totals
+from airwatch.patterns.arrays import Array, State, checked_array, means, totals
 from airwatch.patterns.days import DayModel, station_days
-from airwatch.patterns.names import name_day, still_fits
+from airwatch.patterns.names import name_day, name_still_applies
 from airwatch.patterns.som import SelfOrganisingMap, Solver
 from airwatch.timeseries.history import History
 
 MAX_SIDE = 8
 MAX_REGIMES = 6
-LOOSER = 1.25  # old regimes give way to new ones when they leave this much more variance
+MAX_VARIANCE_RATIO = (
+    1.25  # old regimes give way to new ones when they leave this much more variance
+)
 
 
 class Regimes(DayModel):
-    """A map of station-days, cut into named regimes by Ward's clustering of its codebook.
+    """A self-organising map of station-days, cut into named regimes by Ward's clustering.
 
     After Vesanto and Alhoniemi (2000), doi:10.1109/72.846731. `label` gives each station-day its
-    `regime`, its `node` and whether it is `unusual`: further from that node than `reach`.
+    `regime`, its `node` and whether it is `unusual`: an outlier, far from that node.
+
+    Examples
+    --------
+    >>> from datetime import UTC, datetime, timedelta
+    >>> from airwatch.simulation import SimulatedNetwork
+    >>> city, now = SimulatedNetwork(), datetime(2025, 3, 1, tzinfo=UTC)
+    >>> hourly = city.hourly(now - timedelta(days=40), now)
+    >>> history = History.from_hourly(hourly, city.stations(), "UTC", now)
+    >>> Regimes.train(history).label(history).columns.tolist()
+    ['station', 'day', 'regime', 'node', 'unusual']
     """
 
     subject = "pollution regimes"
@@ -57,9 +69,9 @@ class Regimes(DayModel):
         wanted = self.scaler.transform(days.reindex([day]))[0]
         days = days[(days.index < day) & np.isfinite(wanted).any()]
         rows = self.scaler.transform(days)
-        apart = np.linalg.norm((rows - wanted)[:, np.isfinite(wanted)], axis=1)
+        distance = np.linalg.norm((rows - wanted)[:, np.isfinite(wanted)], axis=1)
         days.insert(0, "regime", self._label(rows)["regime"])
-        days.insert(0, "distance", apart)
+        days.insert(0, "distance", distance)
         return days.dropna(subset="distance").nsmallest(count, "distance").reset_index()
 
     def _fit(self, rows: Array) -> None:
@@ -77,15 +89,19 @@ class Regimes(DayModel):
         branch = fcluster(ward(self.centres), MAX_REGIMES, "maxclust")
         return np.array([name_day(each, self.pollutants) for each in self._means(branch, rows)])
 
-    def _inherit(self, previous: Self, rows: Array) -> None:
+    def _inherit_names(self, previous: Self, rows: Array) -> None:
         """Keep the old regimes' bounds: Ward's cut can jump when a few days are added."""
-        before = previous.node_names[previous.som.predict(self._seen_by(previous))]
+        before = previous.node_names[previous.som.predict(self._centres_scaled_for(previous))]
         kept, fresh = self._means(before, rows), self._means(self.node_names, rows)
         nodes = self.som.predict(rows)
-        if np.nansum((rows - kept[nodes]) ** 2) > LOOSER * np.nansum((rows - fresh[nodes]) ** 2):
+        if np.nansum((rows - kept[nodes]) ** 2) > MAX_VARIANCE_RATIO * np.nansum(
+            (rows - fresh[nodes]) ** 2
+        ):
             return
         names = {
-            old: old if still_fits(old, mean, self.pollutants) else name_day(mean, self.pollutants)
+            old: old
+            if name_still_applies(old, mean, self.pollutants)
+            else name_day(mean, self.pollutants)
             for old, mean in dict(zip(before, kept, strict=True)).items()
         }
         self.node_names = np.array([names[old] for old in before])
@@ -97,7 +113,7 @@ class Regimes(DayModel):
         of_nodes = np.divide(*totals(self.centres, group, len(names)))
         return means(*totals(rows, group[self.som.predict(rows)], len(names)), of_nodes)[group]
 
-    def _learn(self, rows: Array, share: float) -> None:
+    def _partial_fit(self, rows: Array, share: float) -> None:
         self.som.partial_fit(rows, share=share)
 
     def _label(self, rows: Array) -> dict[str, NDArray[Any]]:
@@ -109,11 +125,11 @@ class Regimes(DayModel):
         return {"weights": self.som.map_.get_weights().copy(), "node_names": self.node_names}
 
     def _restore(self, state: State) -> None:
-        self.node_names = stored(state, "node_names", "U", None)
+        self.node_names = checked_array(state, "node_names", "U", None)
         side = round(np.sqrt(len(self.node_names)))
         if side**2 != len(self.node_names):
             raise ValueError("The stored map is not square.")
-        weights = stored(state, "weights", "f", side, side, len(self.pollutants))
+        weights = checked_array(state, "weights", "f", side, side, len(self.pollutants))
         self.som = SelfOrganisingMap.from_weights(weights)
 
 

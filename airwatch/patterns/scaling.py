@@ -8,13 +8,18 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from airwatch.patterns.arrays import Array
 
-LEAST_SPREAD = 0.1  # in logs: a series that hardly moves must not have its noise magnified
+MIN_LOG_SD = 0.1  # in logs: a series that hardly moves must not have its noise magnified
 
 
 class LogScaler(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Standard scores of log concentrations. NaN stays NaN, and a negative value counts as zero.
 
     A tenth of each column's median is added first, so that values near zero are not outliers.
+
+    Examples
+    --------
+    >>> LogScaler().fit_transform([[10.0], [40.0], [np.nan]]).round(2).ravel().tolist()
+    [-1.0, 1.0, nan]
     """
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
@@ -22,7 +27,7 @@ class LogScaler(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.offset_ = np.array([np.median(each) / 10 if len(each) else 1.0 for each in positive])
         logs = self._logs(X)
         self.mean_ = np.nanmean(logs, axis=0)
-        self.scale_ = np.maximum(np.nanstd(logs, axis=0), LEAST_SPREAD)
+        self.scale_ = np.maximum(np.nanstd(logs, axis=0), MIN_LOG_SD)
         return self
 
     def transform(self, X: ArrayLike) -> Array:

@@ -19,7 +19,7 @@ from airwatch.patterns.sampling import splits
 
 SHARES = (0.1, 0.25, 0.5)
 ROWS = 4000
-STEADY = 1.25  # times the steadiest candidate's gap
+GAP_TOLERANCE = 1.25  # times the smallest gap between test and training error
 
 Error = Callable[[Array], float]
 Family = Callable[[Array, int], Error]  # fits a model of a size, and returns its error function
@@ -59,8 +59,10 @@ def assess(
     largest = errors.xs(max(shares), level="share")
     best = largest.loc[largest["unseen"].idxmin()]
     good = largest.index[largest["unseen"] <= best["unseen"] + best["unseen_sd"]]
-    unsteady = ((table["gap"] ** 2).groupby(table["size"]).mean() ** 0.5)[good]
-    return Assessment(int(good[unsteady <= STEADY * unsteady.min()].min()), errors.reset_index())
+    rms_gap = ((table["gap"] ** 2).groupby(table["size"]).mean() ** 0.5)[good]
+    return Assessment(
+        int(good[rms_gap <= GAP_TOLERANCE * rms_gap.min()].min()), errors.reset_index()
+    )
 
 
 def mixtures(values: Array, modes: int) -> Error:
@@ -73,7 +75,7 @@ def k_means(rows: Array, clusters: int) -> Error:
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # repeated rows
         fitted = KMeans(min(clusters, len(rows)), n_init=2, random_state=0).fit(rows)
     centres = fitted.cluster_centers_
-    return _hiding_each(lambda new, kept: centres[nearest(new[:, kept], centres[:, kept])])
+    return _leave_one_column_out(lambda new, kept: centres[nearest(new[:, kept], centres[:, kept])])
 
 
 def components(rows: Array, count: int) -> Error:
@@ -84,18 +86,18 @@ def components(rows: Array, count: int) -> Error:
         scores = (new - pca.mean_)[:, kept] @ np.linalg.pinv(axes[:, kept])
         return np.asarray(pca.mean_ + scores @ axes)
 
-    return _hiding_each(rebuild)
+    return _leave_one_column_out(rebuild)
 
 
-def _hiding_each(rebuild: Callable[[Array, Labels], Array]) -> Error:
-    """Return the RMSE of each column as told from the others.
+def _leave_one_column_out(rebuild: Callable[[Array, Labels], Array]) -> Error:
+    """Return the RMSE of each column as predicted from the others.
 
     The plain distance from a model would fall with every cluster or component, true or not.
     """
 
     def error(rows: Array) -> float:
         columns = np.arange(rows.shape[1])
-        told = [rebuild(rows, np.delete(columns, hidden))[:, hidden] for hidden in columns]
-        return float(np.sqrt(np.mean((rows.T - told) ** 2)))
+        predicted = [rebuild(rows, np.delete(columns, hidden))[:, hidden] for hidden in columns]
+        return float(np.sqrt(np.mean((rows.T - predicted) ** 2)))
 
     return error

@@ -8,11 +8,19 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csc_array
 from sklearn.base import BaseEstimator
 
-from airwatch.patterns.arrays import BLOCK, Array, Labels, distances, means, nearest, remoteness
+from airwatch.patterns.arrays import (
+    BLOCK,
+    Array,
+    Labels,
+    distances,
+    means,
+    nearest,
+    relative_distances,
+)
 
 Solver = Literal["minisom", "batch"]
 
-ORDERING_UPDATES, LEAST_TUNING_UPDATES = 1000, 2000  # rows that MiniSom sees in each phase
+ORDERING_UPDATES, MIN_TUNING_UPDATES = 1000, 2000  # rows that MiniSom sees in each phase
 TUNING_SIGMA, TUNING_RATE = 1.4, 0.15
 MAX_RATE = 0.5
 BATCH_ORDERING_STEPS, BATCH_ORDERING_ROWS = 24, 2048
@@ -94,7 +102,7 @@ class SelfOrganisingMap(BaseEstimator):  # type: ignore[misc]
         rows = np.random.default_rng(self.random_state).permutation(rows)
         self.map_.train(rows, ORDERING_UPDATES)
         self._start_from(self.map_.get_weights(), TUNING_SIGMA, TUNING_RATE)
-        self.map_.train(rows, max(len(rows), LEAST_TUNING_UPDATES))
+        self.map_.train(rows, max(len(rows), MIN_TUNING_UPDATES))
         return self
 
     def partial_fit(self, X: ArrayLike, y: None = None, share: float = 0.01) -> Self:
@@ -117,15 +125,15 @@ class SelfOrganisingMap(BaseEstimator):  # type: ignore[misc]
 
     def topographic_error(self, X: ArrayLike) -> float:
         """Return the share of rows whose two best nodes do not touch, even at a corner."""
-        far = remoteness(np.asarray(X, float), self.codebook_)
+        far = relative_distances(np.asarray(X, float), self.codebook_)
         best, second = np.argpartition(far, 1, axis=1)[:, :2].T
         return float(np.mean(self._grid_distances()[best, second] > 2))
 
     def u_matrix(self) -> Array:
         """Return side by side: each node's mean distance from the nodes that touch it."""
         touching = np.isin(self._grid_distances(), (1, 2))
-        apart = np.linalg.norm(self.codebook_[:, None] - self.codebook_, axis=2)
-        return np.asarray(apart.mean(axis=1, where=touching)).reshape(self.side, self.side)
+        distance = np.linalg.norm(self.codebook_[:, None] - self.codebook_, axis=2)
+        return np.asarray(distance.mean(axis=1, where=touching)).reshape(self.side, self.side)
 
     def _start_from(self, weights: Array, sigma: float, rate: float = MAX_RATE) -> None:
         """Make a new MiniSom with these weights: its width and learning rate cannot be changed."""

@@ -47,6 +47,23 @@ def trend(monthly: pd.Series) -> Trend | None:
 
     The interval is that of least squares, with the degrees of freedom that remain when one month
     resembles the last: Santer et al. (2000), doi:10.1029/1999JD901105.
+
+    Parameters
+    ----------
+    monthly
+        Monthly means in µg/m³, indexed by the first day of the month. It needs 20, over two years.
+
+    Returns
+    -------
+    Trend or None
+        Slopes in µg/m³ a year.
+
+    Examples
+    --------
+    >>> months = pd.date_range("2020-01", periods=48, freq="MS")
+    >>> falling = pd.Series(40 - np.arange(48) / 6, months)
+    >>> round(float(trend(falling).slope), 1)
+    -2.0
     """
     monthly = monthly.dropna()
     time, values = years(monthly.index), monthly.to_numpy()
@@ -58,20 +75,25 @@ def trend(monthly: pd.Series) -> Trend | None:
     terms = solver @ values
     sen = stats.theilslopes(values - cycle @ terms[2:], time, method="joint")
 
-    rest = values - design @ terms
-    freedom = len(rest) - design.shape[1]
+    residuals = values - design @ terms
+    residual_df = len(residuals) - design.shape[1]
     # Fitting the design makes neighbouring residuals look less alike than they are.
-    alike = rest[1:] @ rest[:-1] / max(rest @ rest, 1e-300) + design.shape[1] / len(rest)
-    alike = np.clip(alike, 0, 0.9)
-    independent = (1 - alike) / (1 + alike)
-    error = max(np.sqrt(rest @ rest / freedom / independent) * np.linalg.norm(solver[0]), 1e-9)
-    effective = max(freedom * independent, 3)
-    reach = stats.t.ppf(0.975, effective) * error
+    lag1_autocorrelation = residuals[1:] @ residuals[:-1] / max(
+        residuals @ residuals, 1e-300
+    ) + design.shape[1] / len(residuals)
+    lag1_autocorrelation = np.clip(lag1_autocorrelation, 0, 0.9)
+    effective_share = (1 - lag1_autocorrelation) / (1 + lag1_autocorrelation)
+    error = max(
+        np.sqrt(residuals @ residuals / residual_df / effective_share) * np.linalg.norm(solver[0]),
+        1e-9,
+    )
+    effective_df = max(residual_df * effective_share, 3)
+    half_width = stats.t.ppf(0.975, effective_df) * error
     return Trend(
         sen.slope,
-        sen.slope - reach,
-        sen.slope + reach,
-        2 * stats.t.sf(abs(sen.slope) / error, effective),
+        sen.slope - half_width,
+        sen.slope + half_width,
+        2 * stats.t.sf(abs(sen.slope) / error, effective_df),
         stats.theilslopes(values, time).slope,
         pd.Series(sen.intercept + sen.slope * time, monthly.index),
     )
@@ -81,8 +103,10 @@ def profile(values: pd.Series, by: ArrayLike) -> pd.DataFrame:
     """Return each group's `mean` and its 95 % interval, counting a week as one observation."""
     table = pd.DataFrame({"value": values, "by": by, "week": weeks(values.index)}).dropna()
     groups = table.groupby("by")["value"]
-    rest = (table["value"] - groups.transform("mean")).groupby([table["by"], table["week"]]).sum()
-    count = rest.groupby("by").size()
-    error = ((rest**2).groupby("by").sum() * count / (count - 1)) ** 0.5 / groups.size()
-    mean, reach = groups.mean(), stats.t.ppf(0.975, count - 1) * error
-    return pd.DataFrame({"mean": mean, "lower": mean - reach, "upper": mean + reach})
+    residuals = (
+        (table["value"] - groups.transform("mean")).groupby([table["by"], table["week"]]).sum()
+    )
+    count = residuals.groupby("by").size()
+    error = ((residuals**2).groupby("by").sum() * count / (count - 1)) ** 0.5 / groups.size()
+    mean, half_width = groups.mean(), stats.t.ppf(0.975, count - 1) * error
+    return pd.DataFrame({"mean": mean, "lower": mean - half_width, "upper": mean + half_width})

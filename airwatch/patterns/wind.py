@@ -9,7 +9,7 @@ POINTS = ["N", "NNE", "NE", "ENE", "E", "ESE", "SE", "SSE"]
 POINTS += ["S", "SSW", "SW", "WSW", "W", "WNW", "NW", "NNW"]
 SECTOR = 360 / len(POINTS)
 CALM = 0.5  # m/s: below it a vane does not turn, so its direction means nothing
-POLAR_CELLS, POLAR_SMOOTHING, POLAR_LEAST_HOURS = 41, 1.5, 10
+POLAR_CELLS, POLAR_SMOOTHING, POLAR_MIN_HOURS = 41, 1.5, 10
 
 
 def sectors(
@@ -58,8 +58,8 @@ def polar_surface(direction: pd.Series, speed: pd.Series, values: pd.Series) -> 
     angle = np.radians(direction.mask(speed < CALM, direction.fillna(0)))
     hours = pd.concat([speed * np.cos(angle), speed * np.sin(angle), values], axis=1).dropna()
     north, east, value = hours.to_numpy().T
-    reach = max(np.quantile(np.hypot(north, east), 0.995), 1.0) if len(hours) else 1.0
-    edges = np.linspace(-reach, reach, POLAR_CELLS + 1)
+    max_speed = max(np.quantile(np.hypot(north, east), 0.995), 1.0) if len(hours) else 1.0
+    edges = np.linspace(-max_speed, max_speed, POLAR_CELLS + 1)
     counts, sums = (
         gaussian_filter(
             np.histogram2d(north, east, edges, weights=weights)[0], POLAR_SMOOTHING, mode="constant"
@@ -68,5 +68,5 @@ def polar_surface(direction: pd.Series, speed: pd.Series, values: pd.Series) -> 
     )
     centres = (edges[1:] + edges[:-1]) / 2
     nearby = counts * 2 * np.pi * POLAR_SMOOTHING**2
-    shown = (nearby >= POLAR_LEAST_HOURS) & (np.hypot(centres[:, None], centres) <= reach)
+    shown = (nearby >= POLAR_MIN_HOURS) & (np.hypot(centres[:, None], centres) <= max_speed)
     return pd.DataFrame(sums / np.where(shown, counts, np.nan), centres, centres)

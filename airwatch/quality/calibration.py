@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from airwatch.errors import AirwatchError
 
 SHORTEST = pd.Timedelta(days=7)  # of pairs, gaps not counted
-FEWEST = 30  # pairs, which matters for daily values
+MIN_PAIRS = 30  # pairs, which matters for daily values
 HELD_OUT = 0.3
 FOLDS = 4
-GAIN = 0.05  # the share of RMSE that a correction must remove
-GAIN_OF_TERM = 0.02  # and that a further term must
-GAIN_ON_CONSTANT = 0.2
+MIN_IMPROVEMENT = 0.05  # the share of RMSE that a correction must remove
+MIN_TERM_IMPROVEMENT = 0.02  # and that a further term must
+MIN_IMPROVEMENT_ON_CONSTANT = 0.2
 
 
 @dataclass(frozen=True)
@@ -78,13 +78,32 @@ class Calibration:
 
 
 def calibrate(pairs: pd.DataFrame) -> Calibration:
-    """Fit a table of `sensor`, `reference` and `humidity` by time, or refuse and say why."""
+    """Fit a correction to a co-located sensor, or raise `AirwatchError` if none helps.
+
+    Parameters
+    ----------
+    pairs
+        `sensor` and `reference` readings, each in its own unit, and `humidity` in %, by time.
+
+    Returns
+    -------
+    Calibration
+        The correction, and its scores on the last 30 % of the pairs, in the reference's unit.
+
+    Examples
+    --------
+    >>> hours = pd.date_range("2024-01-01", periods=240, freq="h")
+    >>> pairs = pd.DataFrame({"reference": np.arange(240.0) % 24, "humidity": np.nan}, hours)
+    >>> print(calibrate(pairs.assign(sensor=2 * pairs["reference"] + 4)).correction)
+    -2 + 0.5 × sensor
+    """
     pairs = pairs.dropna(subset=["sensor", "reference"]).sort_index()
     step = pairs.index.to_series().diff().min()
-    if len(pairs) < FEWEST or len(pairs) * min(step, pd.Timedelta(days=1)) < SHORTEST:
+    if len(pairs) < MIN_PAIRS or len(pairs) * min(step, pd.Timedelta(days=1)) < SHORTEST:
         raise AirwatchError(
             f"The sensor and the reference have only {len(pairs):,} readings in common. A fit "
-            f"needs {SHORTEST.days * 24} hours or {FEWEST} daily values: co-locate them for longer."
+            f"needs {SHORTEST.days * 24} hours or {MIN_PAIRS} daily values: "
+            "co-locate them for longer."
         )
     split = round(len(pairs) * (1 - HELD_OUT))
     early, late = pairs.iloc[:split], pairs.iloc[split:]
@@ -92,18 +111,18 @@ def calibrate(pairs: pd.DataFrame) -> Calibration:
         if min(early[name].nunique(), late[name].nunique()) < 2:
             raise AirwatchError(f"The {name} is stuck on one value. Choose another period.")
 
-    correction = _fit(early, _terms_that_help(early))
+    correction = _fit(early, _select_terms(early))
     before, after, constant = (
         Score.of(estimate, late["reference"])
         for estimate in (late["sensor"], correction.apply(late), early["reference"].mean())
     )
-    if after.rmse > (1 - GAIN) * before.rmse:
+    if after.rmse > (1 - MIN_IMPROVEMENT) * before.rmse:
         raise AirwatchError(
             f"The fit does not help: on the last {len(late):,} readings the RMSE is "
             f"{after.rmse:.3g} with it and {before.rmse:.3g} without. Leave the sensor as it is, "
             "or choose a period in which it did not change."
         )
-    if after.rmse > (1 - GAIN_ON_CONSTANT) * constant.rmse:
+    if after.rmse > (1 - MIN_IMPROVEMENT_ON_CONSTANT) * constant.rmse:
         raise AirwatchError(
             f"The sensor does not follow the reference: on the last {len(late):,} readings the "
             f"RMSE is {after.rmse:.3g} corrected and {constant.rmse:.3g} for a constant. "
@@ -127,7 +146,7 @@ def _fit(pairs: pd.DataFrame, terms: int) -> Correction:
     return Correction(*map(float, (*weights, driest, usual, dampest)))
 
 
-def _terms_that_help(pairs: pd.DataFrame) -> int:
+def _select_terms(pairs: pd.DataFrame) -> int:
     """Choose by leaving out blocks of time, since adjacent hours are much alike."""
     if pairs["humidity"].notna().mean() < 0.5:
         return 2
@@ -136,6 +155,6 @@ def _terms_that_help(pairs: pd.DataFrame) -> int:
     for terms in (2, 3, 4):
         estimate = [_fit(pairs[block != n], terms).apply(pairs[block == n]) for n in range(FOLDS)]
         rmse = Score.of(np.concatenate(estimate), pairs["reference"]).rmse
-        if rmse < (1 - GAIN_OF_TERM) * least:
+        if rmse < (1 - MIN_TERM_IMPROVEMENT) * least:
             best, least = terms, rmse
     return best

@@ -1,4 +1,4 @@
-"""How far each series departs, day by day, from what the rest of the network says it should read.
+"""How far each series departs, day by day, from what the rest of the network predicts.
 
 Weather moves a station's neighbours and its other pollutants too. An instrument moves alone.
 """
@@ -44,24 +44,26 @@ class Departures:
         return bool(self.logs.shape[1] >= STATIONS_NEEDED)
 
     def in_units(self, station: str, days: int, shift: float) -> tuple[float, float]:
-        """Return the level of the last `days`, and what it would be without a shift, in µg/m³."""
-        level = self.logs[station].iloc[-days:].mean()
-        return np.exp(level) - self.offset, max(np.exp(level - shift) - self.offset, 0)
+        """Return the mean of the last `days`, and what it would be without a shift, in µg/m³."""
+        log_mean = self.logs[station].iloc[-days:].mean()
+        return np.exp(log_mean) - self.offset, max(np.exp(log_mean - shift) - self.offset, 0)
 
 
-def departures(history: History, sound: History) -> dict[str, Departures]:
-    """Compare each series of `history` with `sound`, the same less its known faults."""
+def departures(history: History, fault_screened: History) -> dict[str, Departures]:
+    """Compare each series of `history` with `fault_screened`, the same less its known faults."""
     if not history.pollutants:
         return {}
     days = history.daily[history.pollutants[0]]["mean"].index
-    known = max(int(sound.daily[p]["mean"].notna().any(axis=1).sum()) for p in history.pollutants)
+    known = max(
+        int(fault_screened.daily[p]["mean"].notna().any(axis=1).sum()) for p in history.pollutants
+    )
     set_aside = int(np.clip(known // 3, 14, 60))
     fitted = slice(-set_aside - FITTED_DAYS, -set_aside)
 
     parts = {}
     for parameter in history.pollutants:
         logs, offset = on_log_scale(history.daily[parameter]["mean"], 0.2)
-        trusted = logs.where(sound.daily[parameter]["mean"].notna())
+        trusted = logs.where(fault_screened.daily[parameter]["mean"].notna())
         usual = quantile(trusted.iloc[fitted])
         neighbours = nearest(trusted, history.stations)
         regional = among(trusted - usual, neighbours)
@@ -71,13 +73,13 @@ def departures(history: History, sound: History) -> dict[str, Departures]:
         parts[parameter] = logs, offset, neighbours, regional, local, local.where(trusted.notna())
 
     season = list(0.3 * harmonics(days.dayofyear).T) if known - set_aside >= 300 else []
-    waves = [np.ones(len(days)), *season]
+    shared_terms = [np.ones(len(days)), *season]
     found = {}
     bounded = {name: (_bounded(part[3]), _bounded(part[5])) for name, part in parts.items()}
     for parameter, (logs, offset, neighbours, regional, local, trusted) in parts.items():
         # Each input is a table of stations by days, and the row of it that each station takes.
         inputs = [(bounded[parameter][1], column) for column in neighbours.T]
-        inputs += [(wave[None], np.zeros(len(neighbours), int)) for wave in waves]
+        inputs += [(term[None], np.zeros(len(neighbours), int)) for term in shared_terms]
         for other, tables in bounded.items():
             rows = parts[other][0].columns.get_indexer(logs.columns)
             inputs += [(table, rows) for table in (tables[:1] if other == parameter else tables)]

@@ -161,25 +161,45 @@ def window_scores(reference: Array) -> Array:
 def find_drift(
     past: History, known: Iterable[Event] = (), errors: Mapping[str, pd.Series] | None = None
 ) -> DriftReview:
-    """Find stations that have left their network, and pollutants that have left their season.
+    """Find drift in single stations, in network-wide concentrations and in forecast errors.
 
-    `known` are recorded events, and `errors` each pollutant's daily forecast error, as a log ratio.
+    Parameters
+    ----------
+    past
+        Daily means in µg/m³. Stations need 10 weeks, and the network's inputs a year.
+    known
+        Recorded events. Readings under a fault are left out.
+    errors
+        Each pollutant's daily forecast error, as a log ratio.
+
+    Examples
+    --------
+    >>> from datetime import UTC, datetime, timedelta
+    >>> from airwatch.simulation import SimulatedNetwork
+    >>> city, now = SimulatedNetwork(), datetime(2025, 3, 1, tzinfo=UTC)
+    >>> hourly = city.hourly(now - timedelta(days=120), now)
+    >>> history = History.from_hourly(hourly, city.stations(), "UTC", now)
+    >>> history.daily["no2"]["mean"].iloc[-14:, 0] *= 3
+    >>> [(event.parameter, event.cause) for event in find_drift(history).found]
+    [('no2', 'station')]
     """
     known = list(known)
     open_now = {e.subject: e for e in known if e.kind in ("fault", "drift") and not e.ended}
-    sound = without_faults(past, known)
+    fault_screened = without_faults(past, known)
     drifting = [e for e in known if e.kind == "drift" and not e.ended]
-    judged = without_faults(past, [e for e in known if e not in drifting])
+    assessed = without_faults(past, [e for e in known if e not in drifting])
     review = DriftReview("drift", as_of=past.as_of.astimezone(ZoneInfo(past.timezone)))
-    for parameter, series in departures(judged, sound).items():
+    for parameter, series in departures(assessed, fault_screened).items():
         for station in series.logs.columns if series.has_neighbours else ():
-            under_way = open_now.get((station, parameter))
-            if not (under_way and under_way.kind == "fault"):
-                _check_station(review, series, (station, parameter), past, under_way)
-        trusted = series.logs.where(sound.daily[parameter]["mean"].notna())
-        level = _out_of_season(pd.Series(quantile((trusted - quantile(trusted)).T), trusted.index))
-        error = (errors or {}).get(parameter, pd.Series(dtype=float)).reindex(level.index)
-        _check_network(review, parameter, {"inputs": level, "error": error}, past)
+            open_event = open_now.get((station, parameter))
+            if not (open_event and open_event.kind == "fault"):
+                _check_station(review, series, (station, parameter), past, open_event)
+        trusted = series.logs.where(fault_screened.daily[parameter]["mean"].notna())
+        anomaly = _deseasonalise(
+            pd.Series(quantile((trusted - quantile(trusted)).T), trusted.index)
+        )
+        error = (errors or {}).get(parameter, pd.Series(dtype=float)).reindex(anomaly.index)
+        _check_network(review, parameter, {"inputs": anomaly, "error": error}, past)
     return review
 
 
@@ -188,13 +208,13 @@ def _check_station(
     series: Departures,
     subject: tuple[str, str],
     past: History,
-    under_way: Event | None,
+    open_event: Event | None,
 ) -> None:
     station, parameter = subject
     unexplained = series.unexplained[station].iloc[-REFERENCE_DAYS - series.set_aside :]
     set_aside = series.set_aside
-    if under_way:  # its own days must not become the reference
-        set_aside = max(set_aside, (past.as_of - under_way.started).days)
+    if open_event:  # its own days must not become the reference
+        set_aside = max(set_aside, (past.as_of - open_event.started).days)
         if set_aside >= NEW_NORMAL.days:
             review.checked.add(subject)
             return
@@ -263,7 +283,7 @@ def _add(
     review.evidence[subject] = comparison
 
 
-def _out_of_season(series: pd.Series) -> pd.Series:
+def _deseasonalise(series: pd.Series) -> pd.Series:
     """Return a daily series less its annual cycle, which takes about a year to learn."""
     known = series.notna().to_numpy(copy=True)
     known[-2 * WINDOW :] = False

@@ -12,29 +12,31 @@ LENGTHS = (4, 5, 6, 7, 10, 14)  # days since the step
 LONE_LENGTH = 10  # without neighbours, a shorter one may be a plume
 BASELINE_DAYS = 28
 PRIOR_DAYS = 4
-STANDS_OUT = 3.0  # standard deviations of the same statistic in the series' past
-SMALLEST = 0.24  # on the log scale, about a quarter
-SCATTER = 2.5  # times the usual; a plume comes and goes, and a gain holds
+MIN_SCORE = 3.0  # standard deviations of the same statistic in the series' past
+MIN_STEP = 0.24  # on the log scale, about a quarter
+MAX_SCATTER = 2.5  # times the usual; a plume comes and goes, and a gain holds
 
 
-def find_steps(series: Departures, sound: pd.DataFrame) -> Iterator[tuple[str, int, float]]:
+def find_steps(
+    series: Departures, fault_screened: pd.DataFrame
+) -> Iterator[tuple[str, int, float]]:
     """Yield the station, the days since its step, and the step's size on the log scale.
 
-    `sound` says which days were free of known faults.
+    `fault_screened` says which days were free of known faults.
     """
-    unexplained = np.where(sound, series.unexplained, np.nan)
+    unexplained = np.where(fault_screened, series.unexplained, np.nan)
     if not np.isfinite(unexplained).any():
         return
-    plain = np.where(sound, series.plain, np.nan)
-    daily_spread = _spread(unexplained[:-14])
+    plain = np.where(fault_screened, series.plain, np.nan)
+    daily_spread = _robust_sd(unexplained[:-14])
     best = np.zeros((3, unexplained.shape[1]))
     for days in LENGTHS:
         if days < LONE_LENGTH and not series.has_neighbours:
             continue
         steps = _steps(unexplained, days)
         size, plain_size = steps[-1], _steps(plain[-days - BASELINE_DAYS :], days)[-1]
-        score = np.abs(size) / np.maximum(_spread(steps[:-14]), 0.02)
-        stands_out = (np.abs(size) >= SMALLEST) & (score >= STANDS_OUT) & (score > best[0])
+        score = np.abs(size) / np.maximum(_robust_sd(steps[:-14]), 0.02)
+        stands_out = (np.abs(size) >= MIN_STEP) & (score >= MIN_SCORE) & (score > best[0])
         if not stands_out.any():
             continue
         recent = pd.DataFrame(unexplained[-days:])
@@ -42,7 +44,7 @@ def find_steps(series: Departures, sound: pd.DataFrame) -> Iterator[tuple[str, i
         holds = (
             (plain_size * np.sign(size) >= 0.5 * np.abs(size))
             & ((each_day > 0.4).sum() >= 0.8 * each_day.count())
-            & (recent.std() <= SCATTER * np.maximum(daily_spread, 0.05))
+            & (recent.std() <= MAX_SCATTER * np.maximum(daily_spread, 0.05))
         )
         better = holds & stands_out
         best[:, better] = np.stack([score, np.full_like(score, days), size])[:, better]
@@ -66,15 +68,15 @@ def _steps(values: Array, days: int) -> Array:
     return np.where(seen >= max(3, 0.6 * days), step, np.nan)
 
 
-def _spread(values: Array) -> Array:
+def _robust_sd(values: Array) -> Array:
     """Return each column's standard deviation from a high percentile, which old faults spare."""
     enough = np.isfinite(values).sum(axis=0) >= 14
     return np.where(enough, quantile(np.abs(values), 0.85) / 1.44, np.nan)
 
 
-def has_returned(unexplained: pd.Series, sound: pd.Series, onset: int) -> int | None:
-    """Return the row from which a series is back at its level before `onset`, if it is."""
-    before = unexplained.where(sound).iloc[:onset].dropna().iloc[-BASELINE_DAYS:].mean()
+def has_returned(unexplained: pd.Series, fault_screened: pd.Series, onset: int) -> int | None:
+    """Return the row from which a series is back at its mean before `onset`, if it is."""
+    before = unexplained.where(fault_screened).iloc[:onset].dropna().iloc[-BASELINE_DAYS:].mean()
     since = (unexplained.iloc[onset:] - before).reset_index(drop=True).dropna()
     if len(since) < 6:
         return None

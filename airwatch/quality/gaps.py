@@ -16,12 +16,12 @@ Array = NDArray[np.float64]
 Method = Literal["neighbours", "mice"]
 
 LONGEST = {"hours": 72, "days": 7}  # gap that is filled by default
-FEWEST = 24  # values that a station needs
+MIN_VALUES = 24  # values that a station needs
 NEIGHBOURS = 12
 MICE_NEIGHBOURS = 20
 RIDGE = 20.0  # in rows: how firmly weights are held to an even share
 SEASONAL_RIDGE = 100.0  # and a season's weights to those of the whole period
-OVERFIT = 8.0  # rows that each weight uses up, adjacent rows being alike
+ROWS_PER_WEIGHT = 8.0  # rows that each weight uses up, adjacent rows being alike
 
 
 @dataclass(frozen=True)
@@ -51,13 +51,26 @@ def fill_gaps(
         across the gap by kriging in time. "mice" is chained equations over stations.
     signed
         Whether values go below zero, as temperatures do. Concentrations do not.
+
+    Returns
+    -------
+    Filled
+        Values and standard errors in the unit of `table`.
+
+    Examples
+    --------
+    >>> hours = pd.date_range("2024-01-01", periods=72, freq="h", tz="UTC")
+    >>> table = pd.DataFrame({"park": 20.0}, hours)
+    >>> table.iloc[30:32] = np.nan
+    >>> fill_gaps(table).values["park"].iloc[30:32].round().tolist()
+    [20.0, 20.0]
     """
     daily = len(table) > 1 and table.index[1] - table.index[0] > pd.Timedelta(hours=1)
     longest = LONGEST["days" if daily else "hours"] if longest is None else longest
     values = table.to_numpy(float).T.copy()
     error = np.full(values.shape, np.nan)
     known = np.isfinite(values)
-    enough = known.sum(axis=1) >= FEWEST
+    enough = known.sum(axis=1) >= MIN_VALUES
     wanted = np.zeros(values.shape, bool)
     for n in np.flatnonzero(enough):
         wanted[n, _gaps(known[n], longest)[0]] = True
@@ -117,19 +130,22 @@ def _from_neighbours(values: Array, day: int, longest: int, signed: bool) -> tup
     groups = nearest(pd.DataFrame(scores.T), unplaced, NEIGHBOURS)
 
     # A first guess from the neighbours' mean lets each station serve as a neighbour at all times.
-    guess, doubt = np.empty_like(scores), np.empty_like(scores)
+    guess, guess_variance = np.empty_like(scores), np.empty_like(scores)
     for n, group in enumerate(groups):
-        guess[n], doubt[n] = _first_guess(scores[n], scores[group], day, longest)
-    estimate, variance = guess.copy(), doubt.copy()
+        guess[n], guess_variance[n] = _first_guess(scores[n], scores[group], day, longest)
+    estimate, variance = guess.copy(), guess_variance.copy()
     for n, group in enumerate(groups):
-        attended = 2 * known[group].sum(axis=0) > len(group)
-        fitted = known[n] & attended
-        if fitted.sum() < max(FEWEST, 5 * len(group)) or known[n].all():
+        well_covered = 2 * known[group].sum(axis=0) > len(group)
+        fitted = known[n] & well_covered
+        if fitted.sum() < max(MIN_VALUES, 5 * len(group)) or known[n].all():
             continue
         own = np.where(fitted, scores[n], np.nan)
-        better, spread = _regress(own, guess[group], doubt[group], day, longest)
+        better, spread = _regress(own, guess[group], guess_variance[group], day, longest)
         # Where most neighbours are out as well, the first guess stands.
-        estimate[n, attended], variance[n, attended] = better[attended], spread[attended]
+        estimate[n, well_covered], variance[n, well_covered] = (
+            better[well_covered],
+            spread[well_covered],
+        )
 
     mean, variance = usual + scale * estimate, scale**2 * variance
     if signed:
@@ -148,24 +164,24 @@ def _daily_cycle(series: Array, day: int) -> Array:
 
 def _first_guess(own: Array, others: Array, day: int, longest: int) -> tuple[Array, Array]:
     """Return a whole series and its variance, from the neighbours' mean or else from itself."""
-    alone, doubt = _bridge(own, day, longest)
+    alone, guess_variance = _krige_gaps(own, day, longest)
     count = np.isfinite(others).sum(axis=0)
     signal = np.nansum(others, axis=0) / np.where(count, count, np.nan)
     both = np.isfinite(own + signal)
-    if both.sum() < FEWEST:
-        return alone, doubt
+    if both.sum() < MIN_VALUES:
+        return alone, guess_variance
     centred = signal - signal[both].mean()
     slope = centred[both] @ own[both] / (centred[both] @ centred[both] + 1)
     expected = own[both].mean() + slope * centred
-    departure, variance = _bridge(own - expected, day, longest)
-    use = (count > 0) & (variance < doubt)
-    return np.where(use, expected + departure, alone), np.where(use, variance, doubt)
+    departure, variance = _krige_gaps(own - expected, day, longest)
+    use = (count > 0) & (variance < guess_variance)
+    return np.where(use, expected + departure, alone), np.where(use, variance, guess_variance)
 
 
 def _regress(
-    own: Array, others: Array, doubt: Array, day: int, longest: int
+    own: Array, others: Array, guess_variance: Array, day: int, longest: int
 ) -> tuple[Array, Array]:
-    """Return a series and its variance, from neighbours whose own variance is `doubt`."""
+    """Return a series and its variance, from neighbours whose own variance is `guess_variance`."""
     rows, fitted = np.arange(len(own)), np.isfinite(own)
     cycle = list(harmonics(rows, day, 2).T) if day > 1 else []
     # Air reaches one station before another, so the rows before and after count too.
@@ -190,13 +206,13 @@ def _regress(
         )
         expected[near] += share * (shift @ inputs[:, near])
 
-    departure, variance = _bridge(own - expected, day, longest)
-    variance *= 1 + OVERFIT * len(inputs) / fitted.sum()
-    borrowed = (weights[: len(others)] @ np.sqrt(doubt)) ** 2
+    departure, variance = _krige_gaps(own - expected, day, longest)
+    variance *= 1 + ROWS_PER_WEIGHT * len(inputs) / fitted.sum()
+    borrowed = (weights[: len(others)] @ np.sqrt(guess_variance)) ** 2
     return expected + departure, variance + borrowed
 
 
-def _bridge(series: Array, day: int, longest: int) -> tuple[Array, Array]:
+def _krige_gaps(series: Array, day: int, longest: int) -> tuple[Array, Array]:
     """Krige the gaps of a series with mean zero, and return it whole, with its variance.
 
     Each estimate rests on the values at the gap's two edges, and at its hour on the days around.

@@ -11,6 +11,11 @@ def purpleair_pm25(atm: ArrayLike, humidity: ArrayLike) -> NDArray[np.float64]:
 
     It has three regimes, for ordinary air, haze and dense smoke, blended from 30 to 50 and from
     210 to 260. `humidity` is the sensor's own, in %.
+
+    Examples
+    --------
+    >>> purpleair_pm25([20], [50]).round(1).tolist()
+    [11.9]
     """
     x = np.asarray(atm, float)
     offset = 5.75 - 0.0862 * np.nan_to_num(np.asarray(humidity, float), nan=USUAL_HUMIDITY)

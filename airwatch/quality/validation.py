@@ -23,7 +23,7 @@ KEY = ["station", "instrument", "start", "minutes"]
 FLAGS = ("ok", "suspect", "invalid")
 FLAG_OF_SEVERITY = {"info": 0, "warning": 1, "critical": 2}
 
-_ONE_AT_A_TIME = threading.Lock()  # threads that share a batch definition get wrong answers
+_VALIDATION_LOCK = threading.Lock()  # threads that share a batch definition get wrong answers
 
 
 def load_expectations(folder: Path | None = None) -> list[Expectation]:
@@ -99,7 +99,7 @@ def _failures(
     table: pd.DataFrame, expectations: list[Expectation]
 ) -> Iterator[tuple[Expectation, dict[str, Any]]]:
     relevant = [each for each in expectations if set(_columns(each)) <= set(table)]
-    with _ONE_AT_A_TIME:
+    with _VALIDATION_LOCK:
         batch = _batch_definition().get_batch({"dataframe": table})
         suite = gx.ExpectationSuite("readings", relevant)
         # Listing every bad row is slow, so it is asked only of expectations that failed.

@@ -35,11 +35,17 @@ def getis_ord(values: ArrayLike, weights: ArrayLike, star: bool = True) -> Array
 
     Without `star` it is Gi, which leaves the station out. Its size is also the z-score of local
     Moran's I when the other stations are shuffled. NaN where a station has no neighbour.
+
+    Examples
+    --------
+    >>> in_a_row = np.eye(6, k=1) + np.eye(6, k=-1)
+    >>> getis_ord([50, 50, 10, 10, 10, 10], in_a_row).round(1).tolist()
+    [2.2, 1.6, 0.0, -1.6, -1.6, -1.1]
     """
     centred, present, count, variance = _moments(values)
     links = csr_array(weights)
     lag, total, squares = centred @ links.T, present @ links.T, present @ (links * links).T
-    judged = (present > 0) & (total > 0)
+    assessed = (present > 0) & (total > 0)
     if star:
         lag, total, squares = lag + centred, total + 1, squares + 1
     else:
@@ -47,7 +53,7 @@ def getis_ord(values: ArrayLike, weights: ArrayLike, star: bool = True) -> Array
         variance = (count * variance - centred**2) / (count - 1) - mean**2
         lag, count = lag - total * mean, count - 1
     spread = np.sqrt(variance * (count * squares - total**2) / (count - 1))
-    return np.where(judged & (spread > 0), lag / spread, np.nan)
+    return np.where(assessed & (spread > 0), lag / spread, np.nan)
 
 
 @np.errstate(divide="ignore", invalid="ignore")

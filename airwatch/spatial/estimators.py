@@ -21,7 +21,7 @@ Array = NDArray[np.float64]
 REACH_KM = 10.0, 100.0  # the least and the most that a network's own spacing can justify
 BLOCK = 2048  # points estimated at once
 FIT_TIMES, FIT_STATIONS = 60, 150  # enough to settle a covariance
-UNKNOWN_MEAN = 1e3  # a prior variance so wide that simple kriging becomes ordinary kriging
+MEAN_PRIOR_VARIANCE = 1e3  # a prior variance so wide that simple kriging becomes ordinary kriging
 
 
 def between(places: Array, others: Array) -> Array:
@@ -54,8 +54,8 @@ class Interpolator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         gaps = np.where(km > 0.1, km, np.inf).min(axis=1)
         usual = np.quantile(gaps, 0.9, method="lower") if np.isfinite(gaps).all() else 0
         self.reach_km_ = self.reach_km or float(np.clip(2 * usual, *REACH_KM))
-        judged = self.present_ & (self.present_.sum(axis=0) > 1)
-        self.left_out_ = np.where(judged, self._fit(km), np.nan)
+        assessed = self.present_ & (self.present_.sum(axis=0) > 1)
+        self.left_out_ = np.where(assessed, self._fit(km), np.nan)
         return self
 
     def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
@@ -91,7 +91,21 @@ class Interpolator(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
 
 class InverseDistance(Interpolator):
-    """Shepard's weighted mean. Its standard error is each time's error of leaving one out."""
+    """Shepard's weighted mean. Its standard error is each time's error of leaving one out.
+
+    Parameters
+    ----------
+    power
+        Weights fall with distance to this power.
+    reach_km
+        The greatest distance from a station at which an estimate is made.
+
+    Examples
+    --------
+    >>> model = InverseDistance().fit([[52.0, 13.0], [52.1, 13.0]], [10, 30])
+    >>> model.predict([[52.05, 13.0], [60.0, 13.0]]).round(1).tolist()
+    [20.0, nan]
+    """
 
     name = "inverse distance"
 
@@ -126,8 +140,15 @@ class Kriging(Interpolator):
     ----------
     range_km_, nugget_
         The distance at which correlation falls to 1/e, and local variance over shared variance.
-    climb_, gradient_
-        The ranges that 1 km of height is worth, and the variance of the change over it.
+    vertical_scale_, gradient_
+        The horizontal distance, in ranges, that 1 km of height counts as, and the variance of the
+        vertical gradient per km.
+
+    Examples
+    --------
+    >>> places = [[52 + n / 10, 13.0] for n in range(6)]
+    >>> Kriging().fit(places, [10, 12, 14, 16, 18, 20]).predict([[52.25, 13.0]]).round().tolist()
+    [15.0]
     """
 
     def __init__(self, reach_km: float | None = None) -> None:
@@ -141,10 +162,10 @@ class Kriging(Interpolator):
         """Return points by others, in units of a time's shared variance, without the nugget."""
         apart = (between(points, others) if km is None else km) / self.range_km_
         if self.places_.shape[1] == 2:
-            return np.asarray(UNKNOWN_MEAN + np.exp(-apart))
+            return np.asarray(MEAN_PRIOR_VARIANCE + np.exp(-apart))
         up, other_up = self._height(points)[:, None], self._height(others)
-        apart = np.hypot(apart, self.climb_ * (up - other_up))
-        return np.asarray(UNKNOWN_MEAN + np.exp(-apart) + self.gradient_ * up * other_up)
+        apart = np.hypot(apart, self.vertical_scale_ * (up - other_up))
+        return np.asarray(MEAN_PRIOR_VARIANCE + np.exp(-apart) + self.gradient_ * up * other_up)
 
     def _height(self, points: Array) -> Array:
         """In km above the stations' mean. A gradient is not followed beyond their heights."""
@@ -166,9 +187,11 @@ class Kriging(Interpolator):
         for times, absent in _gaps(self.present_):
             # Dropping stations from an inverse costs far less than inverting again.
             columns = self.inverse_[:, absent]
-            mend = np.linalg.solve(columns[absent], columns.T).T
-            self.weights_[:, times] -= mend @ self.weights_[np.ix_(absent, times)]
-            precision[:, times] = (self.inverse_.diagonal() - (mend * columns).sum(axis=1))[:, None]
+            correction = np.linalg.solve(columns[absent], columns.T).T
+            self.weights_[:, times] -= correction @ self.weights_[np.ix_(absent, times)]
+            precision[:, times] = (self.inverse_.diagonal() - (correction * columns).sum(axis=1))[
+                :, None
+            ]
         squares = np.maximum((centred * self.weights_).sum(axis=0), 0)
         self.variance_ = squares / np.where(counts > 1, counts - 1, np.nan)
         # Dubrule (1983): leaving one out needs no refitting.
@@ -185,7 +208,11 @@ class Kriging(Interpolator):
         start = np.log([max(km.mean(), 1), 0.1, 1, 1])[: 2 * places.shape[1] - 2]
 
         def deviance(logs: Array) -> float:
-            self.range_km_, self.nugget_, self.climb_, self.gradient_ = [*np.exp(logs), 0, 0][:4]
+            self.range_km_, self.nugget_, self.vertical_scale_, self.gradient_ = [
+                *np.exp(logs),
+                0,
+                0,
+            ][:4]
             inverse = self._inverse(places, km)
             weights = inverse @ values
             squares = (values * weights).sum(axis=0)
@@ -209,7 +236,7 @@ class Kriging(Interpolator):
     def _error(self, points: Array, km: Array, estimates: Array) -> Array:
         shared = self.covariance(points, self.places_, km)
         weights = shared @ self.inverse_
-        own = np.full(len(points), UNKNOWN_MEAN + 1 + self.nugget_)
+        own = np.full(len(points), MEAN_PRIOR_VARIANCE + 1 + self.nugget_)
         if self.places_.shape[1] > 2:
             own += self.gradient_ * self._height(points) ** 2
         unknown, variance = own - (weights * shared).sum(axis=1), np.empty(estimates.shape)

@@ -13,11 +13,11 @@ Array = NDArray[np.float64]
 
 SEASON_DAYS = 60  # what is usual is learnt from about this many
 DAYS_NEEDED = {True: 7, False: 21}  # of hours, and of daily values
-SETTLED_DAYS = 30
+FULL_HISTORY_DAYS = 30
 OFFSET = 2.0  # of the typical value: regression is best on a scale between linear and logarithmic
-OUTLYING = 3.0  # standard deviations
+OUTLIER_SD = 3.0  # standard deviations
 PRIOR_ROWS = 30  # the weight of the assumption that a station follows its neighbours' median
-SMALLEST_SPREAD = 0.09  # of the concentration, so that a quiet station's small rise is no hotspot
+MIN_RELATIVE_SD = 0.09  # of the concentration, so that a quiet station's small rise is no hotspot
 RESOLUTION = 0.5  # µg/m³
 
 
@@ -54,16 +54,16 @@ def _season(
     logged, offset = on_log_scale(table, OFFSET)
     values, logs = table.to_numpy(), logged.to_numpy()
     predicted = _regression(logs - quantile(logs), neighbours) + quantile(logs)
-    predicted += _usual(logs - predicted, hour)
+    predicted += _hourly_median(logs - predicted, hour)
     expected = np.maximum(np.exp(predicted) - offset, 0)
     rise = values - expected
     days = np.isfinite(rise).sum(axis=0) / (24 if by_hour else 1)
     rise[:, days < DAYS_NEEDED[by_hour]] = np.nan
     # A short history has met few kinds of weather, and takes each new one for a hotspot.
-    caution = np.cbrt(SETTLED_DAYS / np.clip(days, 1, SETTLED_DAYS))
-    floor = np.maximum(SMALLEST_SPREAD * np.maximum(expected, quantile(expected)), RESOLUTION)
-    spread = np.maximum(caution * _spread(rise), floor)
-    grown = caution * _spread(rise / (expected + offset / 4)) * (expected + offset / 4)
+    inflation = np.cbrt(FULL_HISTORY_DAYS / np.clip(days, 1, FULL_HISTORY_DAYS))
+    floor = np.maximum(MIN_RELATIVE_SD * np.maximum(expected, quantile(expected)), RESOLUTION)
+    spread = np.maximum(inflation * _robust_sd(rise), floor)
+    grown = inflation * _robust_sd(rise / (expected + offset / 4)) * (expected + offset / 4)
     return expected, spread, rise / spread, rise / np.maximum(spread, grown)
 
 
@@ -73,19 +73,19 @@ def _regression(anomaly: Array, neighbours: NDArray[np.intp]) -> Array:
     Outliers are clipped, so that a hotspot neither hides one next door nor explains itself away.
     """
     shared = among(pd.DataFrame(anomaly, copy=False), neighbours).to_numpy()
-    spread = _spread(anomaly - shared)
-    limit = OUTLYING * np.nan_to_num(spread)[:, None]
+    spread = _robust_sd(anomaly - shared)
+    limit = OUTLIER_SD * np.nan_to_num(spread)[:, None]
     own, median = (anomaly - shared).T, shared.T[:, None]
     others = np.clip(anomaly.T[neighbours] - median, -limit[neighbours], limit[neighbours])
     terms = np.concatenate([median, others], axis=1)  # stations by terms by times
     terms[np.isnan(terms)] = 0
     used = terms * (np.abs(own) <= limit)[:, None]
-    prior = (PRIOR_ROWS * (limit / OUTLYING) ** 2 + 1e-9)[..., None] * np.eye(terms.shape[1])
+    prior = (PRIOR_ROWS * (limit / OUTLIER_SD) ** 2 + 1e-9)[..., None] * np.eye(terms.shape[1])
     weights = np.linalg.solve(used @ terms.mT + prior, used @ np.nan_to_num(own)[..., None])
     return np.asarray(shared + (weights.mT @ terms)[:, 0].T)
 
 
-def _usual(values: Array, hour: NDArray[np.intp]) -> Array:
+def _hourly_median(values: Array, hour: NDArray[np.intp]) -> Array:
     """Return the median at each row's hour of the day."""
     order, counts = np.argsort(hour, kind="stable"), np.bincount(hour)
     day = np.arange(len(hour)) - np.repeat(counts.cumsum() - counts, counts)
@@ -94,6 +94,6 @@ def _usual(values: Array, hour: NDArray[np.intp]) -> Array:
     return quantile(days)[hour]
 
 
-def _spread(values: Array) -> Array:
+def _robust_sd(values: Array) -> Array:
     """Return a standard deviation about zero that the largest fifth cannot move."""
     return quantile(np.abs(values), 0.8) / 1.28

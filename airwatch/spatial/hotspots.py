@@ -13,7 +13,7 @@ from airwatch.parameters import label
 from airwatch.spatial.excess import Array, Excess, excess
 from airwatch.spatial.globe import distance_km
 from airwatch.spatial.neighbours import LOCAL_KM, nearest
-from airwatch.spatial.vanes import SECTORS, Vanes
+from airwatch.spatial.vanes import SECTORS, StationWinds
 from airwatch.standards import Index
 from airwatch.timeseries.history import History
 from airwatch.timeseries.spells import instant, spells
@@ -21,7 +21,7 @@ from airwatch.timeseries.spells import instant, spells
 WINDOW, SUSTAINED = 6, 3  # hours that are averaged, and how many of them must be high
 OPENS_AT, DAY_OPENS_AT = 2.9, 5.0  # standard deviations
 CLEARS_AT = 2.0
-CARRIED = 0.5  # the share of an excess that the next hours usually inherit
+PERSISTENCE = 0.5  # the share of an excess that the next hours usually inherit
 
 Spell = tuple[int, int, int]  # a column, its first row, and the row after its last
 
@@ -32,14 +32,14 @@ def find_hotspots(history: History, index: Index, pollutants: Sequence[str] = ()
     for parameter in pollutants or history.pollutants:
         daily = history.daily[parameter]["mean"]
         hourly = history.hourly.get(parameter, pd.DataFrame())
-        for table, judged in (
+        for table, assessed in (
             (hourly, np.ones(hourly.shape[1], bool)),
             (daily, ~daily.columns.isin(hourly.columns)),
         ):
-            if judged.any() and len(table) and table.shape[1] > 1:
+            if assessed.any() and len(table) and table.shape[1] > 1:
                 neighbours = nearest(table, history.stations)
                 found = excess(table, neighbours, history.timezone)
-                found.score[:, ~judged] = np.nan
+                found.score[:, ~assessed] = np.nan
                 adjacent = _adjacent(neighbours, history.stations.reindex(table.columns))
                 groups = _groups(_spells(table, found), adjacent)
                 review.found.extend(_events(groups, table, found, parameter, history, index))
@@ -57,12 +57,14 @@ def _spells(table: pd.DataFrame, found: Excess) -> list[Spell]:
     opens = score >= DAY_OPENS_AT
     if by_hour:
         known = np.nan_to_num(score)
-        mean = _total(known, WINDOW) / np.maximum(_total(np.isfinite(score), WINDOW), WINDOW - 2)
-        mean[WINDOW:] -= CARRIED * np.maximum(_total(known, 3)[:-WINDOW] / 3, 0)
-        opens = (mean >= OPENS_AT) & (_total(score >= CLEARS_AT, WINDOW) >= SUSTAINED)
+        mean = _rolling_sum(known, WINDOW) / np.maximum(
+            _rolling_sum(np.isfinite(score), WINDOW), WINDOW - 2
+        )
+        mean[WINDOW:] -= PERSISTENCE * np.maximum(_rolling_sum(known, 3)[:-WINDOW] / 3, 0)
+        opens = (mean >= OPENS_AT) & (_rolling_sum(score >= CLEARS_AT, WINDOW) >= SUSTAINED)
     opened = np.r_[np.zeros((1, score.shape[1])), (opens & high).cumsum(axis=0)]
     values, kept = table.to_numpy(), []
-    for column, first, after in spells(_total(high, lull) > 0, lull):
+    for column, first, after in spells(_rolling_sum(high, lull) > 0, lull):
         if opened[after, column] > opened[first, column]:
             # The station that a front clears last stands out too, but has not risen.
             own = values[:, column]
@@ -72,7 +74,7 @@ def _spells(table: pd.DataFrame, found: Excess) -> list[Spell]:
     return kept
 
 
-def _total(values: NDArray[np.float64 | np.bool_], rows: int) -> Array:
+def _rolling_sum(values: NDArray[np.float64 | np.bool_], rows: int) -> Array:
     """Return the sum of each row and those just before it."""
     totals = values.cumsum(axis=0, dtype=float)
     totals[rows:] = totals[rows:] - totals[:-rows]
@@ -124,11 +126,11 @@ def _events(
     by_hour, names, values = table.index.tz is not None, table.columns.tolist(), table.to_numpy()
     rise, window = np.nan_to_num(values - found.expected), WINDOW if by_hour else 1
     carried = pd.DataFrame(values - found.expected).ffill().fillna(0).to_numpy()  # over gaps
-    strength = _total(np.nan_to_num(found.strength), window) / window
+    strength = _rolling_sum(np.nan_to_num(found.strength), window) / window
     levels = iter(
         _levels([values[a:b, c] for g in groups for c, a, b in g], by_hour, parameter, index)
     )
-    wind = Vanes(history, by_hour)
+    wind = StationWinds(history, by_hour)
     for group in groups:
         column, start, end = max(group, key=lambda s: rise[s[1] : s[2], s[0]].max())
         peak = start + int(rise[start:end, column].argmax())

@@ -82,7 +82,24 @@ def interpolate(
     points: pd.DataFrame,
     reach_km: float | None = None,
 ) -> pd.DataFrame:
-    """Return times by points, with NaN where no reporting station is within reach."""
+    """Return times by points, with NaN where no reporting station is within reach.
+
+    Parameters
+    ----------
+    values
+        Concentrations in µg/m³, as times by stations, with NaN for gaps.
+    stations, points
+        `latitude` and `longitude` in degrees, and optionally `altitude` in metres.
+    reach_km
+        The greatest distance from a station at which an estimate is made.
+
+    Examples
+    --------
+    >>> stations = pd.DataFrame({"latitude": [52.0, 52.1], "longitude": 13.0}, ["a", "b"])
+    >>> homes = pd.DataFrame({"latitude": [52.05], "longitude": 13.0}, ["home"])
+    >>> interpolate(pd.DataFrame({"a": [10], "b": [30]}), stations, homes)["home"].round().tolist()
+    [20.0]
+    """
     model, coordinates = choose(values, stations, points, reach_km)
     return pd.DataFrame(model.predict(coordinates).T, values.index, points.index, copy=False)
 

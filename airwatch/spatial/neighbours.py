@@ -37,9 +37,9 @@ def nearest(
         found[located] = np.flatnonzero(located)[np.take_along_axis(near, others_first, 1)[:, :-1]]
     if not located.all():
         ranks = (table.rank(pct=True) - 0.5).fillna(0).to_numpy()
-        likeness = ranks[:, ~located].T @ ranks
-        likeness[np.arange(len(likeness)), np.flatnonzero(~located)] = -np.inf
-        found[~located] = np.argsort(-likeness, axis=1, kind="stable")[:, :count]
+        rank_correlation = ranks[:, ~located].T @ ranks
+        rank_correlation[np.arange(len(rank_correlation)), np.flatnonzero(~located)] = -np.inf
+        found[~located] = np.argsort(-rank_correlation, axis=1, kind="stable")[:, :count]
     return found
 
 

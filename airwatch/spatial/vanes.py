@@ -8,11 +8,11 @@ from airwatch.timeseries.history import History
 
 SECTORS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 CALM = 0.5  # m/s
-STEADY = 0.5  # the least length of the mean unit vector that is still a direction
+MIN_RESULTANT_LENGTH = 0.5  # the least length of the mean unit vector that is still a direction
 FARTHEST_KM = 50
 
 
-class Vanes:
+class StationWinds:
     """The wind at each station that measures it, and for the others at the nearest that does."""
 
     def __init__(self, history: History, by_hour: bool) -> None:
@@ -43,7 +43,9 @@ class Vanes:
             return None
         mean = weights[used] @ np.exp(1j * np.radians(self.direction[rows, column][used])) / total
         return (
-            SECTORS[round(np.angle(mean, deg=True) / 45) % 8] if abs(mean) >= STEADY else "variable"
+            SECTORS[round(np.angle(mean, deg=True) / 45) % 8]
+            if abs(mean) >= MIN_RESULTANT_LENGTH
+            else "variable"
         )
 
     def _nearest(self, station: str) -> int | None:
@@ -52,6 +54,6 @@ class Vanes:
         places = self.stations.reindex([station, *self.columns])
         north, east = places["latitude"].to_numpy(float), places["longitude"].to_numpy(float)
         km = distance_km(north[0], east[0], north[1:], east[1:])
-        if np.isnan(km).all():  # a network's only mast speaks for it, wherever it stands
+        if np.isnan(km).all():  # without coordinates, use the network's only wind mast
             return 0 if len(km) == 1 else None
         return int(np.nanargmin(km)) if np.nanmin(km) <= FARTHEST_KM else None

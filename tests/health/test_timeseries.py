@@ -14,7 +14,7 @@ from airwatch.errors import AirwatchError
 from airwatch.health.burden import RelativeRisk, attributable
 from airwatch.health.regression import regress
 from airwatch.health.simulation import city
-from airwatch.health.terms import Form, cross, natural
+from airwatch.health.terms import Form, cross_basis, natural_spline
 from airwatch.health.timeseries import Model, fit, pool
 
 MODEL = Model("cases", "pm10", "temperature")
@@ -81,14 +81,14 @@ def test_summers_alone_each_get_their_own_season():
 @given(st.lists(st.integers(-50, 50), min_size=2, max_size=8, unique=True))
 def test_a_natural_spline_holds_every_straight_line(knots):
     x = np.linspace(min(knots), max(knots), 200)
-    columns = np.c_[np.ones(200), natural(np.array(knots, float))(x)]
+    columns = np.c_[np.ones(200), natural_spline(np.array(knots, float))(x)]
     assert columns.shape[1] == len(knots)
     assert columns @ np.linalg.lstsq(columns, x)[0] == pytest.approx(x, abs=1e-6)
 
 
 def test_a_gap_spoils_only_the_days_that_lag_it():
     values = np.array([[1], [2], [np.nan], [4], [5], [6.0]])
-    summed = cross(values, Form.parse("lags:0-1 mean"))[:, 0]
+    summed = cross_basis(values, Form.parse("lags:0-1 mean"))[:, 0]
     np.testing.assert_equal(summed, [np.nan, 3, np.nan, np.nan, 9, 11])
 
 

@@ -154,4 +154,6 @@ def test_beijing_has_winter_smog_and_clean_days(kind, beijing):
     red_alert = names[labels["day"] == pd.Timestamp("2016-12-20")]
     assert red_alert.str.contains("high in all but O3").mean() > 0.9
     pm25 = days.station_days(beijing, ["pm25"]).join(labels.set_index(["station", "day"]))
-    assert pm25.groupby(names.name)["pm25"].median().idxmin().endswith("clean")
+    by_name = pm25.groupby(names.name)["pm25"]
+    common = by_name.size() > 100  # a few unusual days have names of their own
+    assert by_name.median()[common].idxmin().endswith("clean")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from airwatch.sources.batch import QUARANTINE_COLUMNS, Batch
-from airwatch.sources.files.cells import Array, Column, Unreadable, quoted, together
+from airwatch.sources.files.cells import Array, Column, Unreadable, combinations_by_row, quoted
 from airwatch.sources.files.chunk import Chunk
 from airwatch.sources.files.dates import DAY, HOUR
 from airwatch.sources.files.layout import Role
@@ -57,7 +57,7 @@ def _frame(chunk: Chunk, start: Array, minutes: Array, keep: Array | slice) -> p
     }
     measures = plan.layout.parameters.values()
     if any(measure.instrument for measure in measures):
-        pairs = together(kind, chunk.instrument.take(row))
+        pairs = combinations_by_row(kind, chunk.instrument.take(row))
         columns["instrument"] = pairs.map(lambda p: p[0].instrument or p[1]).categorical()
     elif plan.has("instrument"):
         columns["instrument"] = chunk.instrument.take(row).categorical()
@@ -97,7 +97,7 @@ def _stations(chunk: Chunk) -> pd.DataFrame:
     details = [role for role in _DETAILS if chunk.plan.has(role)]
     stations: dict[str, dict[str, Any]] = {}
     if details:
-        cells: Column[Any] = together(chunk.station, *map(chunk.records.cells, details))
+        cells: Column[Any] = combinations_by_row(chunk.station, *map(chunk.records.cells, details))
         for code in pd.unique(cells.codes[chunk.readable]):
             station, *texts = cells.values[code]
             given = {str(role): text for role, text in zip(details, texts, strict=True) if text}

@@ -57,7 +57,7 @@ def constant(value: T, length: int) -> Column[T]:
     return Column(np.zeros(length, np.int32), [value])
 
 
-def together(*columns: Column[Any]) -> Column[tuple[Any, ...]]:
+def combinations_by_row(*columns: Column[Any]) -> Column[tuple[Any, ...]]:
     """Return the combinations of values that occur in the same row."""
     joined: Column[tuple[Any, ...]] = columns[0].map(lambda value: (value,))
     for column in columns[1:]:
@@ -70,7 +70,9 @@ def together(*columns: Column[Any]) -> Column[tuple[Any, ...]]:
     return joined
 
 
-def attempt(column: Column[T], read: Callable[[T], U], instead: U) -> tuple[Column[U], Column[str]]:
+def try_read(
+    column: Column[T], read: Callable[[T], U], instead: U
+) -> tuple[Column[U], Column[str]]:
     """Return what was read, with `instead` for unreadable cells, and the reasons ("" for none)."""
     values, reasons = [], [""] * len(column.values)
     for code, value in enumerate(column.values):

@@ -13,10 +13,10 @@ from airwatch.sources.files.cells import (
     Array,
     Column,
     Unreadable,
-    attempt,
+    combinations_by_row,
     constant,
     quoted,
-    together,
+    try_read,
 )
 from airwatch.sources.files.layout import LENGTHS, Measure
 from airwatch.sources.files.names import read_name, read_stage
@@ -51,16 +51,16 @@ class Chunk:
         self.reasons: dict[int, list[str]] = defaultdict(list)
         self.times = read_times(stamps, order, plan, records.lines)
 
-        self.station, bad_stations = attempt(
+        self.station, bad_stations = try_read(
             records.cells("station"), lambda text: read_name(text, "station"), ""
         )
-        self.instrument, bad_instruments = attempt(
+        self.instrument, bad_instruments = try_read(
             records.cells("instrument"), lambda text: read_name(text or "main", "instrument"), ""
         )
-        self.stage, bad_stages = attempt(
+        self.stage, bad_stages = try_read(
             records.cells("stage"), lambda text: text and read_stage(text), ""
         )
-        minutes, bad_minutes = attempt(self._durations(order), self._read_minutes, 0)
+        minutes, bad_minutes = try_read(self._durations(order), self._read_minutes, 0)
         self.minutes = minutes.array(np.int16)  # 0 where the spacing must tell
 
         columns = list(map(self._read_values, plan.values, records.values))
@@ -91,18 +91,22 @@ class Chunk:
     @cached_property
     def row_series(self) -> Column[Any]:
         """Whose record it is, whether or not it has a value."""
-        return together(self._whose, self.stage.map(lambda stage: stage == "ratified")).distinct()
+        return combinations_by_row(
+            self._series_key, self.stage.map(lambda stage: stage == "ratified")
+        ).distinct()
 
     @cached_property
     def series(self) -> Column[Any]:
         """Whose reading it is: its station, instrument and parameter."""
-        place = together(self.station, self.instrument).take(self.row)
-        return together(place, self.kind.map(lambda k: (k.parameter, k.instrument))).distinct()
+        place = combinations_by_row(self.station, self.instrument).take(self.row)
+        return combinations_by_row(
+            place, self.kind.map(lambda k: (k.parameter, k.instrument))
+        ).distinct()
 
     @cached_property
-    def _whose(self) -> Column[Any]:
+    def _series_key(self) -> Column[Any]:
         kind = self._first_kind.map(lambda k: (k.parameter, k.instrument) if self.plan.long else "")
-        return together(self.station, self.instrument, kind).distinct()
+        return combinations_by_row(self.station, self.instrument, kind).distinct()
 
     def _ratified(self) -> Array:
         """Return which records are ratified, or have no stage but lie between ratified ones.
@@ -112,13 +116,13 @@ class Chunk:
         ratified = self.stage.map(lambda stage: stage == "ratified").array(bool)
         staged = self.stage.map(bool).array(bool)
         if ratified.any() and not staged.all():
-            order = np.lexsort((self.times.early, self._whose.codes))
+            order = np.lexsort((self.times.early, self._series_key.codes))
             known = np.flatnonzero((staged & self.readable)[order])
             after = np.searchsorted(known, np.arange(len(order)))
             inside = np.flatnonzero((after > 0) & (after < len(known)))
             before, later = order[known[after[inside] - 1]], order[known[after[inside]]]
             between = ratified[before] & ratified[later]
-            between &= self._whose.codes[before] == self._whose.codes[later]
+            between &= self._series_key.codes[before] == self._series_key.codes[later]
             ratified[order[inside[between]]] |= ~(staged | self.filled)[order[inside[between]]]
         return ratified
 
@@ -139,13 +143,13 @@ class Chunk:
             units = records.column(values.unit_column)
         elif self.plan.has("unit"):
             units = records.cells("unit")
-        named = together(records.cells("parameter"), units)
-        kinds, bad_kinds = attempt(named, partial(self._read_kind, values), Kind())
+        named = combinations_by_row(records.cells("parameter"), units)
+        kinds, bad_kinds = try_read(named, partial(self._read_kind, values), Kind())
         if any(bad_kinds.values):  # A blank needs no unit.
-            bare, _ = attempt(named, lambda pair: _kind(self._measure(values, pair[0])), Kind())
+            bare, _ = try_read(named, lambda pair: _kind(self._measure(values, pair[0])), Kind())
             pairs = zip(kinds.values, bare.values, strict=True)
             kinds = Column(named.codes, [kind if kind.unit else other for kind, other in pairs])
-        numbers, bad_numbers = attempt(cells, self.numbers.read, math.nan)
+        numbers, bad_numbers = try_read(cells, self.numbers.read, math.nan)
         amount = numbers.array(float)
         unread = bad_numbers.map(bool).array(bool)
         for unit, codes in self.plan.layout.missing_in.items():

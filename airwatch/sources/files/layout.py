@@ -156,7 +156,7 @@ class Layout(BaseModel):
 
     @model_validator(mode="after")
     def _has_time(self) -> Self:
-        if not self.refuse and not tells_time(set(self.columns)):
+        if not self.refuse and not has_time_columns(set(self.columns)):
             raise ValueError("[columns] needs time, or date, or year, month and day")
         if ("flag" in self.columns) != (self.valid is not None):
             raise ValueError("a flag column and valid go together")
@@ -197,7 +197,7 @@ class Layout(BaseModel):
         return {fold(name): measure for name, measure in self.parameters.items()}
 
 
-def tells_time(roles: set[Role]) -> bool:
+def has_time_columns(roles: set[Role]) -> bool:
     return bool(roles & {"time", "date"}) or roles >= {"year", "month", "day"}
 
 

@@ -124,7 +124,7 @@ class Plan:
         """Return a value's unit and where it comes from. With no unit column, `cell` is None."""
         parameter, stated = measure.parameter, measure.unit
         if cell and not self.long and is_unit(cell) and not spell_unit(cell, parameter):
-            cell = None  # One unit column cannot speak for both ozone and temperature.
+            cell = None  # One unit column cannot apply to both ozone and temperature.
         if given := (cell or stated if self.long else stated or cell):
             if unit := spell_unit(given, parameter):
                 return unit, "stated"

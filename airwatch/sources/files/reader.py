@@ -18,7 +18,7 @@ from airwatch.sources.files.numbers import DecimalMarks
 from airwatch.sources.files.plan import Plan, ReadOptions
 from airwatch.sources.files.recognise import Unrecognised, make_plan
 from airwatch.sources.files.records import Records
-from airwatch.sources.files.refusals import check, checked
+from airwatch.sources.files.refusals import check_header, check_options
 from airwatch.sources.files.survey import Survey
 from airwatch.sources.files.table import read_rows
 from airwatch.sources.files.text import Table, open_tables
@@ -27,7 +27,7 @@ from airwatch.sources.files.times import Stamps, find_stamps
 T = TypeVar("T")
 
 
-class _Passes(Generic[T]):
+class _Rereadable(Generic[T]):
     """Goes through a file's chunks again and again. Only a file of one chunk stays in memory."""
 
     def __init__(self, start: Callable[[], Iterator[T]]) -> None:
@@ -48,14 +48,32 @@ class _Passes(Generic[T]):
 @dataclass(frozen=True)
 class _Surveyed:
     table: Table
-    chunks: _Passes[Chunk]
+    chunks: _Rereadable[Chunk]
     survey: Survey
     notes: tuple[str, ...]
 
 
 def read_file(path: Path, options: ReadOptions) -> Iterator[Batch]:
-    """Yield a file's readings in one or more batches. A file is refused before the first."""
-    options = checked(options)
+    """Yield a file's readings in one or more batches. A file is refused before the first.
+
+    Parameters
+    ----------
+    path
+        Delimited text, a workbook, Parquet or JSON, gzipped or not.
+    options
+        The time zone, and whatever the file leaves out.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     path = Path(folder, "quay.csv")
+    ...     _ = path.write_text("station,time,no2 (ppb)\\nQuay,2024-12-20T07:00,20")
+    ...     [batch] = read_file(path, ReadOptions("Europe/Berlin"))
+    >>> batch.readings[["parameter", "raw_value", "raw_unit"]].to_numpy().tolist()
+    [['no2', 20.0, 'ppb']]
+    """
+    options = check_options(options)
     layouts = load_layouts(options.layouts, options.layout)
     encodings = {
         heading.encode(layout.encoding, "replace"): layout.encoding
@@ -112,14 +130,14 @@ def _survey_block(block: Table, first: Plan) -> list[_Surveyed]:
 
 
 def _survey(table: Table, plan: Plan) -> _Surveyed:
-    check(plan)
+    check_header(plan)
 
     def read() -> Iterator[tuple[Records, Stamps]]:
         for rows in read_rows(table.text, plan.header, plan.last_header_line):
             records = Records(rows, plan)
             yield records, find_stamps(records, plan)
 
-    pieces = _Passes(read)
+    pieces = _Rereadable(read)
     marks, dates = DecimalMarks(plan.header.separator), DateOrder()
     for records, stamps in pieces:
         dates.see(stamps.dates.values)
@@ -129,7 +147,7 @@ def _survey(table: Table, plan: Plan) -> _Surveyed:
     usual = plan.layout.date_order
     order = usual if usual and plan.options.layout else dates.settle(usual, plan.name)
 
-    chunks = _Passes(lambda: (Chunk(*piece, numbers, order) for piece in pieces))
+    chunks = _Rereadable(lambda: (Chunk(*piece, numbers, order) for piece in pieces))
     survey = Survey(plan)
     for chunk in chunks:
         survey.see(chunk)

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from airwatch.errors import AirwatchError
-from airwatch.sources.files.layout import FIELD, Across, Layout, Role, tells_time
+from airwatch.sources.files.layout import FIELD, Across, Layout, Role, has_time_columns
 from airwatch.sources.files.names import fold, spell_parameter, split_heading
 from airwatch.sources.files.numbers import MISSING_WORDS
 from airwatch.sources.files.plan import Plan, ReadOptions, Source, Values
@@ -81,7 +81,7 @@ def _fit(
         for role, spellings in layout.columns.items()
         if (found := [source for text in spellings if (source := _source(text, header))])
     }
-    if not tells_time(set(sources)):
+    if not has_time_columns(set(sources)):
         return None
     stack: list[dict[Role, int | str]] = []
     if layout.across:

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from airwatch.sources.files.cells import Array, Column, constant, quoted, together
+from airwatch.sources.files.cells import Array, Column, combinations_by_row, constant, quoted
 from airwatch.sources.files.layout import Role
 from airwatch.sources.files.names import fold
 from airwatch.sources.files.numbers import as_code
@@ -30,7 +30,7 @@ class Records:
         for role, source in plan.sources.items():
             columns = [rows.columns[index] for index in source.indices]
             self._roles[role] = (
-                together(*columns).map(source.fill) if source.template else columns[0]
+                combinations_by_row(*columns).map(source.fill) if source.template else columns[0]
             )
         wanted = self._wanted()
         if plan.stack:

@@ -1,4 +1,4 @@
-"""Refusals of options that mean nothing, and of tables that leave their meaning open."""
+"""Checks that refuse invalid options and ambiguous headers."""
 
 import re
 from dataclasses import replace
@@ -12,7 +12,7 @@ from airwatch.sources.files.plan import Plan, ReadOptions, Values
 from airwatch.units import is_unit, spell_unit
 
 
-def checked(options: ReadOptions) -> ReadOptions:
+def check_options(options: ReadOptions) -> ReadOptions:
     for name, unit in options.units:
         parameter = spell_parameter(name)
         if not (parameter and spell_unit(unit, parameter) if name else is_unit(unit)):
@@ -34,7 +34,7 @@ def checked(options: ReadOptions) -> ReadOptions:
         raise AirwatchError(str(reason)) from None
 
 
-def check(plan: Plan) -> None:
+def check_header(plan: Plan) -> None:
     """Refuse a table whose header leaves open what its rows mean."""
     names = [fold(name) for name in plan.header.names]
     for source in plan.sources.values():

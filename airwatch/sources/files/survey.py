@@ -1,4 +1,4 @@
-"""What only a whole file can tell about its rows, and the account of it that the user gets."""
+"""A first pass over a whole file: its conventions, checks on them, and notes for the user."""
 
 import math
 import re
@@ -78,7 +78,7 @@ class Survey:
         )
 
     def check(self) -> None:
-        """Refuse a file that speaks against what its layout takes for granted."""
+        """Refuse a file that contradicts what its layout assumes."""
         self._check_hours()
         self._check_bare_gases()
 
@@ -92,7 +92,7 @@ class Survey:
                 )
 
     def _check_bare_gases(self) -> None:
-        """Refuse a gas with no stated unit where the file itself speaks against µg/m³."""
+        """Refuse a gas with no stated unit where the file suggests another than µg/m³."""
         remarks = " ".join(self.plan.header.above + self.footer)
         other = re.search(r"(?i)\b(pp[bm]v?|mg\s*/?\s*m)", remarks)
         for kind, excess in self.too_low.items():

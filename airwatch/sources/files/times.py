@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from airwatch.sources.files.cells import Array, Column, attempt, together
+from airwatch.sources.files.cells import Array, Column, combinations_by_row, try_read
 from airwatch.sources.files.dates import DAY, HOUR, read_clock, read_date, split_stamp
 from airwatch.sources.files.layout import zone
 from airwatch.sources.files.plan import Plan
@@ -50,20 +50,24 @@ def find_stamps(records: Records, plan: Plan) -> Stamps:
     """Gather each row's date and time of day, from however many columns hold them."""
     roles = plan.roles
     if not roles & {"time", "date"} or ("date" not in roles and roles >= {"year", "month", "day"}):
-        parts = together(*(records.cells(role) for role in ("year", "month", "day")))
+        parts = combinations_by_row(*(records.cells(role) for role in ("year", "month", "day")))
         dates = parts.map(lambda ymd: "-".join(part.removesuffix(".0") for part in ymd).strip("-"))
     else:
         dates = records.cells("date")
     hours = records.cells("hour")
     if "minute" in roles:
-        hours = together(hours, records.cells("minute")).map(lambda t: f"{t[0]}:{t[1]:0>2}")
+        hours = combinations_by_row(hours, records.cells("minute")).map(
+            lambda t: f"{t[0]}:{t[1]:0>2}"
+        )
     if not roles & {"time", "date"}:
         return Stamps(dates, hours)
     # The time column comes first. Beside it, a date column's 00:00 is a spreadsheet's padding.
     time, date = split_stamps(records.cells("time")), split_stamps(dates)
     return Stamps(
-        together(time.dates, date.dates, dates).map(lambda d: d[0] or d[1] or d[2]).distinct(),
-        together(time.clocks, date.clocks, hours)
+        combinations_by_row(time.dates, date.dates, dates)
+        .map(lambda d: d[0] or d[1] or d[2])
+        .distinct(),
+        combinations_by_row(time.clocks, date.clocks, hours)
         .map(lambda c: c[0] or (c[1] if c[1].strip("0:.") else c[2] or c[1]))
         .distinct(),
     )
@@ -78,8 +82,8 @@ def read_times(stamps: Stamps, order: str, plan: Plan, lines: Array) -> Times:
     home = zone(plan.options.timezone)
     standard = plan.layout.timezone == "standard"
     source = zone(plan.layout.timezone) if plan.layout.timezone and not standard else home
-    days, bad_dates = attempt(stamps.dates, lambda text: read_date(text, order), 0)
-    clocks, bad_clocks = attempt(stamps.clocks, read_clock, read_clock(""))
+    days, bad_dates = try_read(stamps.dates, lambda text: read_date(text, order), 0)
+    clocks, bad_clocks = try_read(stamps.clocks, read_clock, read_clock(""))
     dated = stamps.clocks.map(lambda text: not text).array(bool)
     hourly = plan.layout.time_marks == "end" or (plan.layout.minutes or 1440) < 1440
     if hourly and ("hour" in plan.roles or plan.roles >= {"date", "time"}):
@@ -87,7 +91,7 @@ def read_times(stamps: Stamps, order: str, plan: Plan, lines: Array) -> Times:
         pairs = zip(stamps.clocks.values, bad_clocks.values, strict=True)
         bad_clocks = Column(bad_clocks.codes, [why if text else empty for text, why in pairs])
     clock = clocks.map(lambda c: c[0]).array(np.int64)
-    naive = _mended(days.array(np.int64) * DAY + clock, plan, lines)
+    naive = _fix_doubled_hour(days.array(np.int64) * DAY + clock, plan, lines)
 
     # An interval that ends as the clocks change is labelled by the clock that it ran on.
     probe = naive - (~dated & (plan.layout.time_marks == "end"))
@@ -102,7 +106,7 @@ def read_times(stamps: Stamps, order: str, plan: Plan, lines: Array) -> Times:
     return Times(early, late, wall, local, dated, second > first, clock, [bad_dates, bad_clocks])
 
 
-def _mended(naive: Array, plan: Plan, lines: Array) -> Array:
+def _fix_doubled_hour(naive: Array, plan: Plan, lines: Array) -> Array:
     """Undo what spreadsheets do to clock times, where the neighbouring rows leave no doubt."""
     if plan.layout.mend_doubled_hour:
         # Under another country's daylight saving, 01:00 02:00 03:00 became 01:00 03:00 03:00.

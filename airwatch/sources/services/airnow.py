@@ -10,7 +10,7 @@ from charset_normalizer import from_bytes
 from airwatch.clock import DAY, HOUR
 from airwatch.sources.batch import QUARANTINE_COLUMNS, Batch
 from airwatch.sources.delivery import Delivery, Request
-from airwatch.sources.services.http import Reply, one_of_many
+from airwatch.sources.services.http import Reply, tolerate_failure
 from airwatch.sources.services.rows import to_batch
 from airwatch.sources.services.service import PATIENCE, Feed, Service
 
@@ -52,7 +52,7 @@ class AirNow(Service):
             if abs(north) <= 90 and abs(east) <= 180 and north != 0
         ]
 
-    def offer(self, feeds: list[Feed], request: Request) -> Iterator[Delivery]:
+    def feed_deliveries(self, feeds: list[Feed], request: Request) -> Iterator[Delivery]:
         # Data rows can lack a site row, so listed stations do not depend on the site list.
         if sites := set(self.source.stations) or {feed["station"] for feed in feeds}:
             read = partial(self._hours, sites, request)
@@ -66,7 +66,7 @@ class AirNow(Service):
         for hour in pd.date_range(pd.Timestamp(start).floor("h"), end, freq="h", inclusive="left"):
             path = f"/airnow/{hour:%Y/%Y%m%d}/HourlyData_{hour:%Y%m%d%H}.dat"
             name, lines = f"The file for {hour:%Y-%m-%d %H:00} UTC", []
-            with one_of_many(name, gaps):
+            with tolerate_failure(name, gaps):
                 lines = self.client.fetch(self.url(FILES, path), _lines)
                 files += 1
             if not lines and now - PATIENCE < hour < now - LATE:

@@ -12,7 +12,7 @@ import rdata
 from airwatch.clock import DAY
 from airwatch.sources.batch import Batch
 from airwatch.sources.delivery import Delivery, Request
-from airwatch.sources.services.http import Absent, Reply
+from airwatch.sources.services.http import NotFound, Reply
 from airwatch.sources.services.rows import to_batch
 from airwatch.sources.services.service import Feed, Service
 
@@ -42,7 +42,7 @@ class AURN(Service):
         name = f"{NETWORKS[self.source.network][2]}_metadata"
         return self.client.fetch(self._address(name), _sites)
 
-    def offer(self, feeds: list[Feed], request: Request) -> Iterator[Delivery]:
+    def feed_deliveries(self, feeds: list[Feed], request: Request) -> Iterator[Delivery]:
         first = request.start or request.began - self.first_pull
         for feed in feeds:
             closed = int(feed["closed"][:4]) if feed["closed"][:4].isdecimal() else 9999
@@ -51,18 +51,18 @@ class AURN(Service):
                 edition = str([min(day, f"{year + 1}") for day in feed["ratified"].values()])
                 read = partial(_year, feed, name)
                 file = self.whole_file(request, self._address(name), read, edition)
-                yield replace(file, read=partial(_unless_absent, file))
+                yield replace(file, read=partial(_unless_not_found, file))
 
     def _address(self, name: str) -> str:
         host, folder, _ = NETWORKS[self.source.network]
         return self.url(host, f"{folder}/openair/R_data/{name}.RData")
 
 
-def _unless_absent(file: Delivery) -> list[Batch]:
+def _unless_not_found(file: Delivery) -> list[Batch]:
     """A site has no file for a year in which it measured nothing."""
     try:
         return list(file.read())
-    except Absent:
+    except NotFound:
         return []
 
 

@@ -1,4 +1,4 @@
-"""Keeping keys out of what is said of a reply, since an error page may repeat its request."""
+"""Redacting keys from error messages, since an error page may repeat its request."""
 
 import re
 from collections.abc import Callable, Iterator

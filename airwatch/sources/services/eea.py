@@ -50,7 +50,7 @@ class EEA(Service):
             post={"Page": 0, "RequestFilter": {"Country": wanted}},
         )
 
-    def offer(self, feeds: list[Feed], request: Request) -> Iterator[Delivery]:
+    def feed_deliveries(self, feeds: list[Feed], request: Request) -> Iterator[Delivery]:
         points = {_file_name(feed["feed"]): feed for feed in feeds}
         datasets = [AIRBASE] if request.start and request.start.year < 2013 else []
         for dataset in (*datasets, VERIFIED, UNVERIFIED) if points else ():

@@ -31,7 +31,7 @@ TIMEOUT_SECONDS = 30
 LONGEST_REPLY_SECONDS = 600
 MAX_BYTES = 500_000_000
 GIVE_UP_AFTER = 30  # failed requests in a row: more than a dead station has sensors
-UNANSWERED = 10  # failures that a request counts for when nothing even answers it
+FAILURES_PER_UNANSWERED = 10  # failures that a request counts for when nothing even answers it
 MALFORMED = (
     ValueError, LookupError, TypeError, AttributeError, EOFError, OSError, zlib.error,
     zipfile.BadZipFile,
@@ -42,15 +42,15 @@ for _name in ("httpx", "httpcore"):  # they log whole URLs and redirects, keys i
 log = logging.getLogger("airwatch")
 
 
-class Absent(AirwatchError):
+class NotFound(AirwatchError):
     """The service has no such thing, which is often no fault."""
 
 
-class TooSlow(AirwatchError):
+class RequestTimeout(AirwatchError):
     """The service gave up on the question, so a smaller one may do."""
 
 
-class _TryAgain(Exception):
+class _TransientError(Exception):
     def __init__(self, cause: str, wait: float = 0, answered: bool = True) -> None:
         self.cause, self.wait, self.answered = cause, wait, answered
 
@@ -94,12 +94,14 @@ class Client:
             try:
                 result = parse(reply)
             except MALFORMED as error:
-                raise _TryAgain("The reply was cut short or malformed") from error
+                raise _TransientError("The reply was cut short or malformed") from error
             self._failures = 0
             return result
 
         retrying = Retrying(
-            retry=retry_if_exception(lambda e: isinstance(e, _TryAgain) and e.wait <= LONGEST_WAIT),
+            retry=retry_if_exception(
+                lambda e: isinstance(e, _TransientError) and e.wait <= LONGEST_WAIT
+            ),
             stop=stop_after_attempt(ATTEMPTS),
             wait=_backoff,
             before_sleep=_log_retry,
@@ -108,11 +110,11 @@ class Client:
         )
         try:
             return retrying(attempt)
-        except _TryAgain as error:
+        except _TransientError as error:
             failure = error
         if failure.wait > LONGEST_WAIT:
             raise SourceDown(f"{failure.cause}. The next run goes on from here.")
-        self._failures += 1 if failure.answered else UNANSWERED
+        self._failures += 1 if failure.answered else FAILURES_PER_UNANSWERED
         # Going on after repeated 429s can get a key banned.
         down = self._failures >= GIVE_UP_AFTER or failure.wait
         raise (SourceDown if down else AirwatchError)(f"{failure.cause}. The next run asks again.")
@@ -150,7 +152,7 @@ class Client:
         except httpx.HTTPError as error:
             answered = not isinstance(error, httpx.ConnectError | httpx.TimeoutException)
             cause = "The reply was cut short" if answered else "The service could not be reached"
-            raise _TryAgain(f"{cause} ({type(error).__name__})", answered=answered) from None
+            raise _TransientError(f"{cause} ({type(error).__name__})", answered=answered) from None
         if reply.headers.get("x-ratelimit-remaining") == "0":
             self._postpone(min(_wait_asked(reply, content), LONGEST_WAIT))
         _check(reply, content)
@@ -158,11 +160,11 @@ class Client:
 
 
 @contextmanager
-def one_of_many(name: str, gaps: list[str]) -> Iterator[None]:
+def tolerate_failure(name: str, gaps: list[str]) -> Iterator[None]:
     """Pass over a file that is absent, and add one that fails to `gaps`, to keep the others."""
     try:
         yield
-    except Absent:
+    except NotFound:
         pass
     except SourceDown:
         raise
@@ -170,8 +172,8 @@ def one_of_many(name: str, gaps: list[str]) -> Iterator[None]:
         gaps.append(f"{name}: {error}")
 
 
-def _failure(state: RetryCallState) -> _TryAgain:
-    return cast(_TryAgain, state.outcome and state.outcome.exception())
+def _failure(state: RetryCallState) -> _TransientError:
+    return cast(_TransientError, state.outcome and state.outcome.exception())
 
 
 def _backoff(state: RetryCallState) -> float:
@@ -201,14 +203,14 @@ def _check(reply: httpx.Response, content: bytes) -> None:
     if status in (200, 304):
         return
     if status == 429:
-        raise _TryAgain("The service's rate limit was reached", _wait_asked(reply, content))
+        raise _TransientError("The service's rate limit was reached", _wait_asked(reply, content))
     if status >= 500:
-        raise _TryAgain(f"The service failed (HTTP {status})")
+        raise _TransientError(f"The service failed (HTTP {status})")
     if status in (401, 402, 403):
         raise SourceDown(
             f"The service refused access (HTTP {status}). Check the key and its quota."
         )
-    kind = {404: Absent, 408: TooSlow}.get(status, AirwatchError)
+    kind = {404: NotFound, 408: RequestTimeout}.get(status, AirwatchError)
     raise kind(f"The service answered HTTP {status}, {httpx.codes.get_reason_phrase(status)}.")
 
 

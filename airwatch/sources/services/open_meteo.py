@@ -58,9 +58,9 @@ class OpenMeteo(Service):
             {"latitude": north, "longitude": east, "stations": list(names)}
             for (north, east), names in stations["station"].groupby(cells)
         ]
-        return self.offer(areas, request)
+        return self.feed_deliveries(areas, request)
 
-    def offer(self, feeds: list[Feed], request: Request) -> Iterator[Delivery]:
+    def feed_deliveries(self, feeds: list[Feed], request: Request) -> Iterator[Delivery]:
         earlier = request
         if not request.start:  # since the first pull, forecasts have been kept as they came
             earlier = replace(request, start=request.began - self.first_pull, end=request.began)

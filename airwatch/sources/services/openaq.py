@@ -16,7 +16,7 @@ from airwatch.sources.batch import Batch
 from airwatch.sources.delivery import Delivery, Request
 from airwatch.sources.files import ReadOptions
 from airwatch.sources.files.names import spell_parameter
-from airwatch.sources.services.http import Absent, Client, Reply, TooSlow, one_of_many
+from airwatch.sources.services.http import Client, NotFound, Reply, RequestTimeout, tolerate_failure
 from airwatch.sources.services.rows import read_download, to_batch, within
 from airwatch.sources.services.service import Feed, Service, as_json
 from airwatch.spatial.globe import bounding_box
@@ -57,11 +57,11 @@ class OpenAQ(Service):
         else:
             locations = []
             for name in ids:
-                with suppress(Absent):
+                with suppress(NotFound):
                     locations += self._pages(f"/locations/{name}", {})[0]
         return [_feed(location) for location in locations if not location["isMobile"]]
 
-    def offer(self, feeds: list[Feed], request: Request) -> Iterator[Delivery]:
+    def feed_deliveries(self, feeds: list[Feed], request: Request) -> Iterator[Delivery]:
         archived = min(request.end, request.now - ARCHIVE_DELAY)
         for feed in feeds:
             live = request
@@ -104,9 +104,9 @@ class OpenAQ(Service):
         period = {"datetime_from": _stamp(start), "datetime_to": _stamp(end)}
         try:
             results, gap = self._pages(f"/sensors/{sensor}/hours", period)
-        except Absent:
+        except NotFound:
             return
-        except TooSlow:
+        except RequestTimeout:
             if end - start <= 6 * HOUR:
                 raise
             middle = start + (end - start) // HOUR // 2 * HOUR
@@ -136,7 +136,7 @@ class OpenAQ(Service):
                     f"/records/csv.gz/locationid={location}/year={day:%Y}/month={day:%m}"
                     f"/location-{location}-{day:%Y%m%d}.csv.gz"
                 )
-                with one_of_many(f"{day:%Y-%m-%d}", gaps):
+                with tolerate_failure(f"{day:%Y-%m-%d}", gaps):
                     lines[0], *rows = client.fetch(self.url(ARCHIVE, path), _lines)
                     lines += rows
         yield to_batch(feed["station"], [], gap="".join(gaps[:1]))

@@ -12,7 +12,7 @@ from airwatch.errors import AirwatchError
 from airwatch.quality.sensors import channels_disagree, purpleair_pm25
 from airwatch.sources.batch import Batch
 from airwatch.sources.delivery import Delivery, Request
-from airwatch.sources.services.http import Absent, Reply
+from airwatch.sources.services.http import NotFound, Reply
 from airwatch.sources.services.rows import to_batch
 from airwatch.sources.services.service import Feed, Service, as_json
 from airwatch.spatial.globe import bounding_box
@@ -52,7 +52,7 @@ class PurpleAir(Service):
             sensors = []
             for name in self.source.stations:
                 url = self.url(API, f"/v1/sensors/{name.removeprefix(self.station_prefix)}")
-                with suppress(Absent):
+                with suppress(NotFound):
                     sensors.append(self.client.fetch(url, lambda r: as_json(r)["sensor"], asked))
         return [
             {"feed": str(sensor["sensor_index"]), "station": f"purpleair-{sensor['sensor_index']}"}
@@ -60,7 +60,7 @@ class PurpleAir(Service):
             for sensor in sensors
         ]
 
-    def offer(self, feeds: list[Feed], request: Request) -> Iterator[Delivery]:
+    def feed_deliveries(self, feeds: list[Feed], request: Request) -> Iterator[Delivery]:
         for feed in feeds:
             yield from self.windows(request, feed["station"], 14 * DAY, partial(self._hours, feed))
 

@@ -14,7 +14,7 @@ from airwatch.errors import AirwatchError, SourceDown
 from airwatch.sources.batch import Batch
 from airwatch.sources.delivery import Delivery, Request
 from airwatch.sources.files import ReadOptions
-from airwatch.sources.services.http import Reply, one_of_many
+from airwatch.sources.services.http import Reply, tolerate_failure
 from airwatch.sources.services.rows import read_download, to_batch
 from airwatch.sources.services.service import Feed, Service, as_json
 
@@ -47,7 +47,7 @@ class SensorCommunity(Service):
             if any(value["value_type"] in VALUES for value in record["sensordatavalues"])
         ]
 
-    def offer(self, feeds: list[Feed], request: Request) -> Iterator[Delivery]:
+    def feed_deliveries(self, feeds: list[Feed], request: Request) -> Iterator[Delivery]:
         if feeds and not request.start:
             yield Delivery("live readings", partial(self._latest, feeds), "live", "")
         midnight = request.now.replace(hour=0, minute=0)
@@ -95,7 +95,7 @@ class SensorCommunity(Service):
             name = f"{day:%Y-%m-%d}_{feed['type']}_sensor_{feed['feed']}.csv"
             # Earlier years move to a folder of their own, at no fixed date.
             for path in (f"/{day:%Y-%m-%d}/{name}", f"/{day:%Y/%Y-%m-%d}/{name}.gz"):
-                with one_of_many(f"{day:%Y-%m-%d}", gaps):
+                with tolerate_failure(f"{day:%Y-%m-%d}", gaps):
                     content = self.client.fetch(self.url(ARCHIVE, path), _whole)
                     yield from read_download(name, content, options)
                     break

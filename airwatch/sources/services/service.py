@@ -56,7 +56,7 @@ class Service(ABC):
         """Ask the service what it offers in the area. It may return more."""
 
     @abstractmethod
-    def offer(self, feeds: list[Feed], request: Request) -> Iterator[Delivery]:
+    def feed_deliveries(self, feeds: list[Feed], request: Request) -> Iterator[Delivery]:
         """Yield the deliveries that the request needs."""
 
     @property
@@ -98,7 +98,7 @@ class Service(ABC):
                 listing = to_batch(LIST_KEY, [], gap=str(error))
             mark = json.dumps({"stamp": stamp, "feeds": list(feeds.values())})
             yield Delivery(LIST_KEY, lambda: [listing], LIST_KEY, mark)
-        for delivery in self.offer(list(feeds.values()), request):
+        for delivery in self.feed_deliveries(list(feeds.values()), request):
             yield concealed(delivery, f"{self.key} {self.base_url}")
 
     def windows(
