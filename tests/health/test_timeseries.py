@@ -14,7 +14,7 @@ from airwatch.errors import AirwatchError
 from airwatch.health.burden import RelativeRisk, attributable
 from airwatch.health.regression import regress
 from airwatch.health.simulation import city
-from airwatch.health.terms import Form, cross, natural
+from airwatch.health.terms import Form, cross_basis, natural_spline
 from airwatch.health.timeseries import Model, fit, pool
 
 MODEL = Model("cases", "pm10", "temperature")
@@ -81,14 +81,14 @@ def test_summers_alone_each_get_their_own_season():
 @given(st.lists(st.integers(-50, 50), min_size=2, max_size=8, unique=True))
 def test_a_natural_spline_holds_every_straight_line(knots):
     x = np.linspace(min(knots), max(knots), 200)
-    columns = np.c_[np.ones(200), natural(np.array(knots, float))(x)]
+    columns = np.c_[np.ones(200), natural_spline(np.array(knots, float))(x)]
     assert columns.shape[1] == len(knots)
     assert columns @ np.linalg.lstsq(columns, x)[0] == pytest.approx(x, abs=1e-6)
 
 
 def test_a_gap_spoils_only_the_days_that_lag_it():
     values = np.array([[1], [2], [np.nan], [4], [5], [6.0]])
-    summed = cross(values, Form.parse("lags:0-1 mean"))[:, 0]
+    summed = cross_basis(values, Form.parse("lags:0-1 mean"))[:, 0]
     np.testing.assert_equal(summed, [np.nan, 3, np.nan, np.nan, 9, 11])
 
 
@@ -111,6 +111,12 @@ def test_pooling_agrees_with_statsmodels():
     )
 
 
+@pytest.mark.parametrize("logs", [[0.02, 0.02], [0.019, 0.021]])
+def test_places_that_agree_are_pooled_with_fixed_effects(logs):
+    found = pool(pd.DataFrame({"log_rr": logs, "se": 0.01})).iloc[0]
+    assert found[["log_rr", "se", "i2"]].tolist() == pytest.approx([0.02, 0.01 / 2**0.5, 0])
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -118,7 +124,7 @@ def test_pooling_agrees_with_statsmodels():
         (lambda d: d.head(30), "needs 60 days"),
         (lambda d: d.assign(cases=(d["cases"] > 48) * 1), "50 cases"),
         (lambda d: d.assign(cases=d["cases"] / 3), "whole numbers"),
-        (lambda d: pd.concat([d, d]), "--city"),
+        (lambda d: pd.concat([d, d]), "`city=`"),
         (lambda d: d.assign(pm10=(d.index.dayofweek == 2) * 1.0), "cannot be told"),
         (
             lambda d: d.assign(pm10=(d["so2"] > 30) * 1.0, cases=d["cases"] * (d["so2"] <= 30)),

@@ -156,7 +156,7 @@ class Layout(BaseModel):
 
     @model_validator(mode="after")
     def _has_time(self) -> Self:
-        if not self.refuse and not tells_time(set(self.columns)):
+        if not self.refuse and not has_time_columns(set(self.columns)):
             raise ValueError("[columns] needs time, or date, or year, month and day")
         if ("flag" in self.columns) != (self.valid is not None):
             raise ValueError("a flag column and valid go together")
@@ -187,7 +187,7 @@ class Layout(BaseModel):
             rest = bracketed[1].strip()
         elif rest and not is_unit(rest):
             return None
-        # The publisher's unit holds under another name too, such as that given by --parameter.
+        # The publisher's unit holds under another name too, such as that given by `parameter=`.
         units = {m.unit for m in self.parameters.values() if m.parameter == parameter}
         usual = units.pop() if len(units) == 1 and spell_parameter(name) else None
         return Measure.model_construct(parameter=parameter, unit=rest or usual)
@@ -197,7 +197,7 @@ class Layout(BaseModel):
         return {fold(name): measure for name, measure in self.parameters.items()}
 
 
-def tells_time(roles: set[Role]) -> bool:
+def has_time_columns(roles: set[Role]) -> bool:
     return bool(roles & {"time", "date"}) or roles >= {"year", "month", "day"}
 
 

@@ -113,7 +113,7 @@ class Plan:
     def measure(self, name: str) -> Measure:
         """Return what a long row's parameter stands for."""
         if not name:
-            raise Unreadable("The parameter is empty. Fill it in, or give --parameter.")
+            raise Unreadable("The parameter is empty. Fill it in, or name it on import.")
         if found := self.layout.measure(name):
             return found
         if is_index(name):
@@ -124,7 +124,7 @@ class Plan:
         """Return a value's unit and where it comes from. With no unit column, `cell` is None."""
         parameter, stated = measure.parameter, measure.unit
         if cell and not self.long and is_unit(cell) and not spell_unit(cell, parameter):
-            cell = None  # One unit column cannot speak for both ozone and temperature.
+            cell = None  # One unit column cannot apply to both ozone and temperature.
         if given := (cell or stated if self.long else stated or cell):
             if unit := spell_unit(given, parameter):
                 return unit, "stated"
@@ -143,7 +143,7 @@ class Plan:
                 return _LARGER.get(unit, unit) if measure.in_larger_unit else unit, "option"
         if cell is None and self._may_be_bare(parameter):
             return PARAMETERS[parameter].unit, "bare"
-        raise Unreadable(f"The unit of {parameter} is empty. Fill it in, or give --unit.")
+        raise Unreadable(f"The unit of {parameter} is empty. Fill it in, or name it on import.")
 
     def _may_be_bare(self, parameter: str) -> bool:
         """Only our own table, known by its station column, defines the unit of a gas."""

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from airwatch.errors import AirwatchError
-from airwatch.sources.files.layout import FIELD, Across, Layout, Role, tells_time
+from airwatch.sources.files.layout import FIELD, Across, Layout, Role, has_time_columns
 from airwatch.sources.files.names import fold, spell_parameter, split_heading
 from airwatch.sources.files.numbers import MISSING_WORDS
 from airwatch.sources.files.plan import Plan, ReadOptions, Source, Values
@@ -34,7 +34,7 @@ def make_plan(table: Table, layouts: dict[str, Layout], options: ReadOptions) ->
         if fits:
             if len(best := fits[max(fits)]) > 1:
                 names = " and ".join(plan.name for plan in best)
-                raise AirwatchError(f"The layouts {names} both fit it. Choose one with --layout.")
+                raise AirwatchError(f"The layouts {names} both fit it. Choose one with `layout=`.")
             return _with_unit_row(best[0])
     if options.layout:
         [(name, layout)] = layouts.items()
@@ -45,7 +45,7 @@ def make_plan(table: Table, layouts: dict[str, Layout], options: ReadOptions) ->
         )
     raise Unrecognised(
         f"No layout knows its columns: {describe(candidates)}. Name them station, time, parameter, "
-        "value and unit, or write a layout. For a column per station, give --layout plain-stations."
+        "value and unit, or write a layout. For a column per station, give `layout=plain-stations`."
     )
 
 
@@ -81,7 +81,7 @@ def _fit(
         for role, spellings in layout.columns.items()
         if (found := [source for text in spellings if (source := _source(text, header))])
     }
-    if not tells_time(set(sources)):
+    if not has_time_columns(set(sources)):
         return None
     stack: list[dict[Role, int | str]] = []
     if layout.across:

@@ -1,4 +1,4 @@
-"""Refusals of options that mean nothing, and of tables that leave their meaning open."""
+"""Checks that refuse invalid options and ambiguous headers."""
 
 import re
 from dataclasses import replace
@@ -12,17 +12,17 @@ from airwatch.sources.files.plan import Plan, ReadOptions, Values
 from airwatch.units import is_unit, spell_unit
 
 
-def checked(options: ReadOptions) -> ReadOptions:
+def check_options(options: ReadOptions) -> ReadOptions:
     for name, unit in options.units:
         parameter = spell_parameter(name)
         if not (parameter and spell_unit(unit, parameter) if name else is_unit(unit)):
             raise AirwatchError(
-                f"--unit {options.unit!r} is not a unit. Give one such as ug/m3, mg/m3, ppb or "
+                f"`unit={options.unit!r}` is not a unit. Give one such as ug/m3, mg/m3, ppb or "
                 "ppm, or several, as in ppb,co=ppm."
             )
     if options.parameter and not spell_parameter(options.parameter):
         raise AirwatchError(
-            f"--parameter {options.parameter!r} is not known. Give one of {', '.join(PARAMETERS)}."
+            f"`parameter={options.parameter!r}` is not known. Give one of {', '.join(PARAMETERS)}."
         )
     try:
         return replace(
@@ -34,7 +34,7 @@ def checked(options: ReadOptions) -> ReadOptions:
         raise AirwatchError(str(reason)) from None
 
 
-def check(plan: Plan) -> None:
+def check_header(plan: Plan) -> None:
     """Refuse a table whose header leaves open what its rows mean."""
     names = [fold(name) for name in plan.header.names]
     for source in plan.sources.values():
@@ -44,7 +44,7 @@ def check(plan: Plan) -> None:
             )
     needed: list[Role] = ["station", "parameter"] if plan.long else ["station"]
     lacking = [role for role in needed if not plan.has(role)]
-    gaps = [f"It names no {role}. Give --{role}." for role in lacking]
+    gaps = [f"It names no {role}. Give `{role}=`." for role in lacking]
     gaps += [gap for values in plan.values if (gap := _unit_gap(plan, values))][:1]
     if gaps:
         raise AirwatchError(" ".join(gaps))
@@ -97,5 +97,5 @@ def _unit_gap(plan: Plan, values: Values) -> str:
         example = f"{values.heading} ({PARAMETERS[measure.parameter].unit})"
         remedy = "Add a unit column" if plan.long else f"Head it like {quoted(example)}"
         remedy = "Give" if plan.stack else f"{remedy}, or give"
-        return f"The column {quoted(values.heading)} states no unit. {remedy} --unit."
+        return f"The column {quoted(values.heading)} states no unit. {remedy} `unit=`."
     return ""
