@@ -16,6 +16,8 @@ from airwatch.clock import show_time
 from airwatch.events.event import Event
 from airwatch.parameters import STATISTICS, label
 
+NETWORK_DRIFT = "drift/network/index.html"  # Evidently's page, within the reports
+
 
 @cache
 def ink(colour: str) -> str:

@@ -86,4 +86,5 @@ class ForOperators:
     quarantine: Rows
     decisions: Rows
     evidence: Mapping[int | None, str]
+    network_drift: str | None
     undelivered: int

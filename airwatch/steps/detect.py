@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from airwatch.clock import DAY, show_time
 from airwatch.events.event import Event
 from airwatch.quality.drift import DriftReview
-from airwatch.report.pages import evidence_page
+from airwatch.report.pages import NETWORK_DRIFT, evidence_page
 from airwatch.steps.data import NetworkData
 from airwatch.steps.run import Run, log
 from airwatch.steps.watch import Watch
@@ -51,7 +52,7 @@ def detect_drift(data: NetworkData) -> DriftReview:
     """Look for drift at each station and across the network, and record it."""
     log.info("Checking for drift")
     data = data.current()
-    review = DriftReview("drift")
+    review = DriftReview("drift", as_of=data.run.moment.as_of)
     if data.newest is None or not data.recent.pollutants:
         return review
     with data.run.guard("Drift check"):
@@ -69,27 +70,29 @@ def detect_drift(data: NetworkData) -> DriftReview:
 
 
 def save_drift_reports(run: Run, review: DriftReview) -> list[Path]:
-    """Save Evidently's page for each new finding, and return the files that were written."""
+    """Save Evidently's pages, of the network and of each new finding, and return their files."""
     with run.guard("Drift report"):
         return list(_save_evidence(run, review))
     return []
 
 
 def _save_evidence(run: Run, review: DriftReview) -> Iterator[Path]:
-    """The pages are large, so only the newest stay."""
-    folder = run.reports / "drift"
+    """The pages are large, so only the newest findings keep theirs."""
+    if network := review.network_report():
+        yield _save(network, run.reports / NETWORK_DRIFT)
     lately = run.moment.as_of - DAY  # the run that found it may have been killed
     drifts = (e for e in run.troubles() if e.kind == "drift" and e.subject in review.evidence)
     new = [event for event in drifts if event.detected and event.detected >= lately]
     for event in new[:EVIDENCE_KEPT]:
-        if (target := run.reports / evidence_page(event)).exists():
-            continue
-        folder.mkdir(parents=True, exist_ok=True)
-        page = review.evidence[event.subject].report(
-            f"{event.parameter}, log of observed over expected"
-        )
-        page.save_html(str(folder / ".draft"))
-        (folder / ".draft").replace(target)
-        yield target
-    for old in sorted(folder.glob("*.html"), reverse=True)[EVIDENCE_KEPT:]:
+        if not (target := run.reports / evidence_page(event)).exists():
+            name = f"{event.parameter}, log of observed over expected"
+            yield _save(review.evidence[event.subject].report(name), target)
+    for old in sorted(run.reports.glob("drift/*.html"), reverse=True)[EVIDENCE_KEPT:]:
         old.unlink()
+
+
+def _save(snapshot: Any, target: Path) -> Path:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(".draft")
+    snapshot.save_html(str(draft))  # given a Path, it writes nothing
+    return draft.replace(target)

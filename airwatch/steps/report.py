@@ -14,7 +14,7 @@ from airwatch.clock import DAY, Moment, floor_hour
 from airwatch.events.event import BROKEN, KINDS, Event
 from airwatch.patterns import Regimes
 from airwatch.quality.faults import without_faults
-from airwatch.report.pages import evidence_page
+from airwatch.report.pages import NETWORK_DRIFT, evidence_page
 from airwatch.report.site import build_site
 from airwatch.report.snapshot import RECENT_DAYS, ForOperators, LastRun, Snapshot
 from airwatch.standards.standard import AVERAGINGS, parameter_of
@@ -117,6 +117,7 @@ def _snapshot(data: NetworkData, outcome: tuple[str, str] | None, made: datetime
             quarantine=site.quarantine(con),
             decisions=[vars(decision) for decision in decided],
             evidence={key: page for key, page in pages.items() if (run.reports / page).exists()},
+            network_drift=NETWORK_DRIFT if (run.reports / NETWORK_DRIFT).exists() else None,
             undelivered=site.undelivered(con),
         )
         return Snapshot(

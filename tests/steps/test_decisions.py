@@ -10,10 +10,12 @@ from airwatch.clock import DAY, HOUR, Moment
 from airwatch.events.decisions import Decision
 from airwatch.events.event import Event
 from airwatch.quality.calibration import Calibration, Correction, Score
+from airwatch.report.pages import NETWORK_DRIFT
 from airwatch.steps.data import load_data
 from airwatch.steps.detect import detect_drift, save_drift_reports
 from airwatch.steps.pull import pull
 from airwatch.steps.replay import replay
+from airwatch.steps.report import write_report
 from airwatch.store import calibrations, decisions, events, runs
 from tests.steps.test_alerts import HOURLY_RULE, START, changes, run_on, store_days
 from tests.support import NOON, airwatch, configure, live_run, readings, sql, store
@@ -110,13 +112,16 @@ def test_a_replay_equals_its_days_run_one_by_one_and_can_be_repeated(workspace):
 
 def test_evidentlys_page_is_kept_for_a_drift(workspace):
     planted = (NOON - 3 * HOUR).isoformat()
-    source = f'[[sources]]\ntype = "simulated"\nstations = 8\ndays = 250\nplanted_at = "{planted}"'
+    source = f'[[sources]]\ntype = "simulated"\nstations = 8\ndays = 450\nplanted_at = "{planted}"'
     run = live_run(configure(workspace, source), NOON)
     pull(run, run.config.sources[1])
     save_drift_reports(run, detect_drift(load_data(run)))
-    [page] = (workspace.reports / "drift").iterdir()
+    [page] = workspace.reports.glob("drift/*.html")
     assert "no2-sim-07" in page.name
     assert "Wasserstein" in page.read_text()
+    write_report(load_data(run))
+    assert "Network drift as of 2025-03-10" in (workspace.reports / NETWORK_DRIFT).read_text()
+    assert f'href="{NETWORK_DRIFT}"' in (workspace.reports / "quality.html").read_text()
 
 
 def rule_on(workspace, action, first, last, station="A", instrument=None):
