@@ -1,6 +1,53 @@
-"""airwatch watches an air-monitoring network for the person who answers for it."""
+"""airwatch watches an air-monitoring network for the person who answers for it.
+
+Start with `create` or `open`, which return a `Workspace`. The API is loaded when first used.
+
+>>> import airwatch
+>>> airwatch.open("city").stations()["station"].tolist()
+['sim-01', 'sim-02', 'sim-03']
+"""
 
 import os
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from airwatch.errors import AirwatchError
+
+__all__ = [
+    "AirwatchError",
+    "Analyze",
+    "Health",
+    "Workspace",
+    "aqi",
+    "calibrate_table",
+    "create",
+    "demo",
+    "open",
+    "restore",
+]
+
+if TYPE_CHECKING:
+    from airwatch.api import (
+        Analyze,
+        Health,
+        Workspace,
+        aqi,
+        calibrate_table,
+        create,
+        demo,
+        open,
+        restore,
+    )
+else:
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module 'airwatch' has no attribute {name!r}")
+        return getattr(import_module("airwatch.api"), name)
+
+    def __dir__():
+        return __all__
+
 
 # The libraries read these when they are imported, and a Prefect server we start inherits them.
 os.environ.setdefault("DO_NOT_TRACK", "1")

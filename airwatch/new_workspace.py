@@ -58,7 +58,7 @@ class Search:
                         count, km = len(found[-1]), self.radius_km
                         self.findings.append(f"{name}: {count} stations within {km:g} km")
             except ValidationError as error:
-                raise AirwatchError(f"--source {name}: {explain(error)}.") from None
+                raise AirwatchError(f"`source={name}`: {explain(error)}.") from None
             except AirwatchError as error:
                 cause = str(error).partition(" The next run")[0]  # there is none yet
                 raise AirwatchError(f"{name}: {cause} No workspace was made.") from None
@@ -70,7 +70,7 @@ class Search:
         try:
             latitude, longitude = map(float, (self.near or "").split(","))
         except ValueError:
-            raise AirwatchError("Say where to look, in degrees: --near 51.51,-0.13") from None
+            raise AirwatchError("Say where to look, in degrees: `near=51.51,-0.13`") from None
         return [latitude, longitude]
 
 
@@ -96,7 +96,7 @@ def create(
     if search and search.services:
         services, found = search.run(timezone, defaults.country, read_secrets(folder))
     elif search and search.near:
-        raise AirwatchError("--near needs a service to ask. Add --source NAME.")
+        raise AirwatchError("`near=` needs a service to ask. Add `source=NAME`.")
 
     config = Config(
         name="Demo city" if simulated else folder.resolve().name,

@@ -30,11 +30,11 @@ class Workspace:
     """
 
     def __init__(self, root: Path | str | None = None, scratch: Path | None = None) -> None:
-        self.root = Path(root or os.environ.get("AIRWATCH_WORKSPACE") or ".").expanduser().resolve()
+        self.root = find_root(root)
         if not (self.root / CONFIG).is_file():
             raise AirwatchError(
                 f"{self.root} is not a workspace: it has no {CONFIG}. "
-                "Choose one with -w DIR, or start one with `airwatch init DIR --timezone ZONE`."
+                "Choose one with `workspace=DIR`, or start one with `airwatch init`."
             )
         self.database = Database((scratch or self.root) / "airwatch.duckdb")
         self.reports = (scratch or self.root) / "reports"
@@ -84,6 +84,10 @@ class Workspace:
                     f"Correct {self.root / CONFIG}: {section}.level: the index has {levels} levels."
                 )
         self.database.adopt(self.config.timezone, self.config.ppb_temperature)
+
+
+def find_root(root: Path | str | None) -> Path:
+    return Path(root or os.environ.get("AIRWATCH_WORKSPACE") or ".").expanduser().resolve()
 
 
 def read_secrets(root: Path) -> dict[str, str]:

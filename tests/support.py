@@ -13,7 +13,9 @@ from typer.testing import CliRunner
 from airwatch.advisories.areas import reporting_areas
 from airwatch.advisories.conditions import Conditions
 from airwatch.cli import app
+from airwatch.cli.output import as_options
 from airwatch.clock import DAY, Moment
+from airwatch.errors import AirwatchError
 from airwatch.quality.broken import screen
 from airwatch.simulation import SimulatedNetwork
 from airwatch.sources.batch import Batch
@@ -39,7 +41,10 @@ def airwatch(*arguments, status=0, **options):
 
 def command(*arguments, status=0):
     """Run the command in this process, which is quicker, and return what it printed."""
-    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    try:
+        done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    except AirwatchError as error:  # worded as the terminal would show it
+        raise type(error)(as_options(str(error))) from error
     assert done.exit_code == status, done.output
     return done.stdout
 

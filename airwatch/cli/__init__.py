@@ -23,7 +23,7 @@ from airwatch.cli import spatial as spatial
 from airwatch.cli.analyze import analyze
 from airwatch.cli.app import app
 from airwatch.cli.cohorts import health as health_studies
-from airwatch.cli.output import as_options, printable
+from airwatch.cli.output import worded
 from airwatch.errors import AirwatchError
 from airwatch.startup import collect_seldom
 
@@ -54,7 +54,7 @@ def main() -> None:
         app()
     except (AirwatchError, OSError) as error:
         cause = re.sub(r"^\[Errno \d+\] ", "", str(error))
-        sys.exit(f"Error: {printable(as_options(cause))}")
+        sys.exit(f"Error: {worded(cause)}")
     except RuntimeError as error:  # DuckDB's, when Ctrl-C stops a query
         if str(error) != "Query interrupted":
             raise

@@ -1,16 +1,15 @@
 """The air now, and what the public is told of it."""
 
-from datetime import UTC, datetime
 from typing import Annotated, Literal
-from zoneinfo import ZoneInfo
 
 import typer
 
 from airwatch.cli.app import From, Output, To, open_workspace
-from airwatch.cli.output import progress, show, show_lines
-from airwatch.cli.queries import answer
-from airwatch.clock import floor_hour, parse_end, parse_time
-from airwatch.errors import AirwatchError
+from airwatch.cli.output import (
+    progress,
+    show,
+    show_lines,
+)
 
 advisory = typer.Typer()
 
@@ -39,30 +38,19 @@ def now(
 
     Example: airwatch now --by station
     """
-    from airwatch.advisories.table import COLUMNS, conditions_table
-    from airwatch.steps.conditions import current_conditions
-    from airwatch.store.queries import Table
-
-    workspace = open_workspace(context)
-    zone = workspace.config.timezone
-    moment = floor_hour(parse_time(as_of, zone) if as_of else datetime.now(UTC), zone)
-    rows = conditions_table(current_conditions(workspace, moment), by, ZoneInfo(zone))
-    show(Table(COLUMNS, rows), output, detail=["averaging"])
+    show(open_workspace(context).now(as_of, by), output, detail=["averaging"])
 
 
 @advisory.callback(invoke_without_command=True)
 def list_advisories(
-    context: typer.Context, first: From = None, last: To = None, output: Output = "table"
+    context: typer.Context, start: From = None, end: To = None, output: Output = "table"
 ) -> None:
     """List the advisories that stand, or with a period, every change in it.
 
     Example: airwatch advisory --from 2024-12-01
     """
-    from airwatch.store.queries import ADVISORIES
-
     if context.invoked_subcommand is None:
-        detail = ["station", "rehearsal"]
-        answer(context, ADVISORIES, output, detail=detail, days=(first, last))
+        show(open_workspace(context).advisories(start, end), output, ["station", "rehearsal"])
 
 
 advisory.command("list", help="The same as without a command.\n\nExample: airwatch advisory list")(
@@ -85,7 +73,11 @@ def issue(
 
     Example: airwatch advisory issue --all --level 3 --by Duty --note "Ozone action day"
     """
-    _set(context, "issue", areas, everywhere, by, note, level, parameter, until)
+    with progress():
+        done = open_workspace(context).issue_advisory(
+            areas, level=level, by=by, note=note, all=everywhere, parameter=parameter, until=until
+        )
+    show_lines(done.lines, done.problems)
 
 
 @advisory.command()
@@ -103,7 +95,11 @@ def correct(
 
     Example: airwatch advisory correct --all --level 4 --by Duty --note "More smoke is coming"
     """
-    _set(context, "correct", areas, everywhere, by, note, level, parameter, until)
+    with progress():
+        done = open_workspace(context).correct_advisory(
+            areas, level=level, by=by, note=note, all=everywhere, parameter=parameter, until=until
+        )
+    show_lines(done.lines, done.problems)
 
 
 @advisory.command()
@@ -113,14 +109,18 @@ def lift(
     note: Note,
     areas: Areas = None,
     everywhere: Everywhere = False,
-    mistake: Annotated[bool, typer.Option("--retract", help="It was a mistake.")] = False,
+    retract: Annotated[bool, typer.Option("--retract", help="It was a mistake.")] = False,
     until: Until = None,
 ) -> None:
     """End an advisory. For a day, or --until, only worse air than now opens it again.
 
     Example: airwatch advisory lift --all --by Duty --note "The fire is out"
     """
-    _set(context, "retract" if mistake else "lift", areas, everywhere, by, note, None, None, until)
+    with progress():
+        done = open_workspace(context).lift_advisory(
+            areas, by=by, note=note, all=everywhere, retract=retract, until=until
+        )
+    show_lines(done.lines, done.problems)
 
 
 @advisory.command()
@@ -129,9 +129,7 @@ def drafts(context: typer.Context, output: Output = "table") -> None:
 
     Example: airwatch advisory drafts
     """
-    from airwatch.store.queries import DRAFTS
-
-    answer(context, DRAFTS, output, detail=["body"])
+    show(open_workspace(context).drafts(), output, detail=["body"])
 
 
 @advisory.command()
@@ -152,31 +150,7 @@ def withhold(context: typer.Context, draft: Draft, by: By) -> None:
     _decide(context, draft, by, approved=False)
 
 
-def _set(
-    context: typer.Context,
-    action: str,
-    areas: list[str] | None,
-    everywhere: bool,
-    by: str,
-    note: str,
-    level: str | None,
-    parameter: str | None,
-    until: str | None,
-) -> None:
-    if bool(areas) == everywhere:
-        raise AirwatchError("Name the areas, or give --all.")
-    workspace = open_workspace(context)
-    end = parse_end(until, workspace.config.timezone) if until else None
-    with progress():
-        from airwatch.steps.officer import set_advisory
-
-        run = set_advisory(workspace, action, areas or [], by, note, level, parameter, end)
-    show_lines(run.lines, run.problems)
-
-
 def _decide(context: typer.Context, draft: int, by: str, approved: bool) -> None:
     with progress():
-        from airwatch.steps.officer import decide_draft
-
-        run = decide_draft(open_workspace(context), draft, by, approved)
-    show_lines(run.lines, run.problems)
+        done = open_workspace(context).decide_draft(draft, by=by, approve=approved)
+    show_lines(done.lines, done.problems)

@@ -1,30 +1,29 @@
 """Listing alerts, and trying their destinations."""
 
-from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
 
 from airwatch.cli.app import From, Output, To, open_workspace
-from airwatch.cli.output import printable, progress
-from airwatch.cli.queries import answer
-from airwatch.clock import Moment
+from airwatch.cli.output import (
+    progress,
+    show,
+    worded,
+)
 
 alerts = typer.Typer()
 
 
 @alerts.callback(invoke_without_command=True)
 def list_alerts(
-    context: typer.Context, first: From = None, last: To = None, output: Output = "table"
+    context: typer.Context, start: From = None, end: To = None, output: Output = "table"
 ) -> None:
     """List alerts and whether each reached its destination. CSV and JSON have their full text.
 
     Example: airwatch alerts --from 2024-12-01 --output json
     """
-    from airwatch.store.queries import ALERTS
-
     if context.invoked_subcommand is None:
-        answer(context, ALERTS, output, detail=["body", "error"], days=(first, last))
+        show(open_workspace(context).alerts(start, end), output, detail=["body", "error"])
 
 
 @alerts.command()
@@ -36,15 +35,9 @@ def test(
 
     Example: airwatch alerts test "duty officer"
     """
-    workspace = open_workspace(context)
-    workspace.prepare()
     with progress():
-        from airwatch.steps.deliver import send_trials
-        from airwatch.steps.run import Run
-
-        run = Run("trial", workspace, Moment(datetime.now(UTC)))
-        results = list(send_trials(run, destination))
-    for line in (*(f"{name}: {error or 'sent'}" for name, error in results), *run.problems):
-        print(printable(line))
-    if run.problems or any(error for _, error in results):
+        done = open_workspace(context).test_alerts(destination)
+    for line in (*(f"{name}: {error or 'sent'}" for name, error in done.errors), *done.problems):
+        print(worded(line))
+    if done.problems or any(error for _, error in done.errors):
         raise typer.Exit(1)

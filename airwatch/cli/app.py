@@ -1,12 +1,13 @@
 """The application, and the options that commands share."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 if TYPE_CHECKING:
-    from airwatch.workspace import Workspace
+    from airwatch.api import Workspace
 
 # Typer's own tracebacks would print local variables, secrets among them.
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
@@ -49,9 +50,13 @@ def options(
 
 
 def open_workspace(context: typer.Context) -> "Workspace":
-    from airwatch.workspace import Workspace
+    """Return the chosen workspace. Its listings are plain rows, ready for `show`."""
+    from airwatch.api import Workspace
 
-    workspace = Workspace(context.obj)
-    if not workspace.database.path.exists():
-        workspace.prepare()
-    return workspace
+    return Workspace(context.obj, as_rows=True)
+
+
+def api_arguments(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Take a command's `locals()`, and return those that the API takes under the same names."""
+    own = "context", "output", "reports", "folder"
+    return {name: value for name, value in options.items() if name not in own}

@@ -10,14 +10,13 @@ from airwatch.cli.health import (
     Date,
     File,
     FirstDay,
+    HideBelow,
     Order,
     Reports,
-    Smallest,
-    dating,
     health,
     number,
 )
-from airwatch.cli.studies import present
+from airwatch.cli.studies import run_study
 
 __all__ = ["health"]
 
@@ -41,6 +40,7 @@ Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="For the random ch
 
 @health.command()
 def som(
+    context: typer.Context,
     file: File,
     outcome: Outcome,
     exposure: Exposures,
@@ -54,7 +54,7 @@ def som(
     seed: Seed = 0,
     date_order: Order = None,
     first_day: FirstDay = None,
-    smallest: Smallest = 5,
+    hide_below: HideBelow = 5,
     reports: Reports = REPORTS,
     output: Output = "table",
 ) -> None:
@@ -62,17 +62,12 @@ def som(
 
     Example: airwatch health som visits-linked.csv --outcome asthma --exposure so2 --trait age
     """
-    from airwatch.studies.health.cohort import Columns, read_sample
-    from airwatch.studies.health.som import som_study
-
-    when = dating(date, date_order, first_day)
-    columns = Columns(outcome, exposure, trait or [], when, person, case, lag)
-    sample = read_sample(file, columns, 2, smallest, complete=False)
-    present(som_study(sample, side, clusters, seed), output, None, reports)
+    run_study("health", locals())
 
 
 @health.command()
 def predict(
+    context: typer.Context,
     file: File,
     outcome: Outcome,
     exposure: Exposures,
@@ -94,7 +89,7 @@ def predict(
     seed: Seed = 0,
     date_order: Order = None,
     first_day: FirstDay = None,
-    smallest: Smallest = 5,
+    hide_below: HideBelow = 5,
     reports: Reports = REPORTS,
     output: Output = "table",
 ) -> None:
@@ -103,18 +98,12 @@ def predict(
     Example: airwatch health predict visits-linked.csv --outcome asthma --exposure so2_lag2
     --trait age --person id
     """
-    from airwatch.studies.health.cohort import Columns, read_sample
-    from airwatch.studies.health.predict import predict_study
-
-    when = dating(date, date_order, first_day)
-    columns = Columns(outcome, exposure, trait or [], when, person, case, lag)
-    sample = read_sample(file, columns, 0, smallest, complete=False)
-    split = split or ("time" if when and not person else "person")
-    present(predict_study(sample, split, balance, seed, explain), output, None, reports)
+    run_study("health", locals())
 
 
 @health.command()
 def rules(
+    context: typer.Context,
     file: File,
     outcome: Outcome,
     exposure: Exposures,
@@ -127,7 +116,7 @@ def rules(
     longest: Annotated[int, typer.Option(min=1, max=5, help="Exposures in a rule.")] = 3,
     date_order: Order = None,
     first_day: FirstDay = None,
-    smallest: Smallest = 5,
+    hide_below: HideBelow = 5,
     reports: Reports = REPORTS,
     output: Output = "table",
 ) -> None:
@@ -136,17 +125,12 @@ def rules(
     Example: airwatch health rules city.csv --date day --outcome visits --exposure no2
     --exposure o3 --trait temperature
     """
-    from airwatch.studies.health.cohort import Columns, read_sample
-    from airwatch.studies.health.hypotheses import rules_study
-
-    when = dating(date, date_order, first_day)
-    columns = Columns(outcome, exposure, trait or [], when, person, case, lag)
-    sample = read_sample(file, columns, 0, smallest)
-    present(rules_study(sample, support, longest), output, None, reports)
+    run_study("health", locals())
 
 
 @health.command()
 def effects(
+    context: typer.Context,
     file: File,
     outcome: Outcome,
     exposure: Annotated[
@@ -163,7 +147,7 @@ def effects(
     seed: Seed = 0,
     date_order: Order = None,
     first_day: FirstDay = None,
-    smallest: Smallest = 5,
+    hide_below: HideBelow = 5,
     reports: Reports = REPORTS,
     output: Output = "table",
 ) -> None:
@@ -172,12 +156,4 @@ def effects(
     Example: airwatch health effects visits-linked.csv --date day --outcome asthma
     --exposure so2_lag2 --trait age --trait sex
     """
-    from airwatch.studies.health.cohort import Columns, read_sample
-    from airwatch.studies.health.hypotheses import effects_study
-
-    columns = Columns(
-        outcome, exposure, trait, dating(date, date_order, first_day), person, case, lag
-    )
-    present(
-        effects_study(read_sample(file, columns, 0, smallest), per, seed), output, None, reports
-    )
+    run_study("health", locals())

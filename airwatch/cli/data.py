@@ -1,25 +1,26 @@
 """Commands that load readings and stations."""
 
-import logging
 import sys
-from contextlib import ExitStack, nullcontext
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from airwatch.cli.app import From, Output, To, open_workspace
-from airwatch.cli.output import printable, progress, show
-from airwatch.cli.queries import answer
-from airwatch.clock import parse_period
+from airwatch.cli.output import (
+    printable,
+    progress,
+    show,
+    show_notes,
+    worded,
+)
 from airwatch.errors import AirwatchError
 
 if TYPE_CHECKING:
-    from airwatch.sources.files import ReadOptions
-    from airwatch.workspace import Workspace
+    from airwatch.api.importing import ImportedFile
 
 stations = typer.Typer()
-log = logging.getLogger("airwatch")
 
 
 def import_files(
@@ -46,58 +47,47 @@ def import_files(
     """
     if bool(files) == (undo is not None):
         raise AirwatchError("Give either files to import, or --undo BATCH.")
-    real = open_workspace(context)
-    with real.copy() if dry_run else nullcontext(real) as workspace, progress():
-        workspace.prepare()
-        if undo is not None:
-            _undo(workspace, undo)
-            failed = 0
-        else:
-            from airwatch.sources.files import ReadOptions
-
-            zone, layouts = workspace.config.timezone, workspace.root / "layouts"
-            options = ReadOptions(zone, layout, station, parameter, unit, stage, layouts)
-            failed = _import(workspace, files or [], options, dry_run)
+    workspace, failed = open_workspace(context), False
+    if undo is not None:
+        name, removed, restored = workspace.undo_import(undo, dry_run=dry_run)
+        counts = f"{removed:,} values removed, {restored:,} restored"
+        print(printable(f"Batch {undo} ({name}): {counts}"))
+    else:
+        imported = workspace.import_each(
+            files or [],
+            layout=layout,
+            station=station,
+            parameter=parameter,
+            unit=unit,
+            stage=stage,
+            dry_run=dry_run,
+        )
+        with progress():
+            failed = _show_imported(imported, dry_run)
     if dry_run:
         print("This was a dry run: nothing was stored.")
     if failed:
         raise typer.Exit(1)
 
 
-def _import(
-    workspace: "Workspace", files: list[Path], options: "ReadOptions", preview: bool
-) -> int:
-    log.info("Reading %s (1 of %d)", files[0].name, len(files))
-    from airwatch.steps.ingest import Ingest
-    from airwatch.store import queries
-
-    failed = 0
-    said: set[str] = set()
-    for number, (file, receipt) in enumerate(Ingest(workspace).files(files, options), 1):
-        if isinstance(receipt, AirwatchError):
-            print(f"Error: {printable(str(receipt))}", file=sys.stderr)
-            failed += 1
-        else:
-            batch = f" (batch {receipt.batch})" if receipt.batch and not preview else ""
-            print(printable(f"{file.name}: {receipt.counts}{batch}"))
-            for note in receipt.notes:
-                if preview or note not in said:
-                    print(printable(f"  {note}"))
-            said.update(receipt.notes)
-            if preview and receipt.batch:
-                with queries.local(workspace.database) as con:
-                    show(queries.ask(con, queries.UNDERSTOOD, batch=receipt.batch), "table")
-        if number < len(files):
-            log.info("Reading %s (%d of %d)", files[number].name, number + 1, len(files))
+def _show_imported(imported: Iterable["ImportedFile"], dry_run: bool) -> bool:
+    """Print each file's outcome, and return whether any was refused."""
+    failed = False
+    shown: set[str] = set()
+    for file, outcome, preview in imported:
+        if isinstance(outcome, AirwatchError):
+            show_notes([f"Error: {outcome}"])
+            failed = True
+            continue
+        batch = f" (batch {outcome.batch})" if outcome.batch and not dry_run else ""
+        print(printable(f"{file.name}: {outcome.counts}{batch}"))
+        for note in outcome.notes:
+            if dry_run or note not in shown:
+                print(worded(f"  {note}"))
+        shown.update(outcome.notes)
+        if preview:
+            show(preview, "table")
     return failed
-
-
-def _undo(workspace: "Workspace", batch: int) -> None:
-    from airwatch.store.batches import undo
-
-    with workspace.database.write() as con:
-        name, removed, restored = undo(con, batch)
-    print(printable(f"Batch {batch} ({name}): {removed:,} values removed, {restored:,} restored"))
 
 
 def batches(
@@ -109,12 +99,8 @@ def batches(
 
     Example: airwatch batches 7
     """
-    from airwatch.store.queries import BATCHES, CHANGES
-
-    if batch is None:
-        answer(context, BATCHES, output, detail=["credit", "undone"])
-    else:
-        answer(context, CHANGES, output, batch=batch)
+    detail = ["credit", "undone"] if batch is None else []
+    show(open_workspace(context).batches(batch), output, detail)
 
 
 def export(
@@ -131,30 +117,16 @@ def export(
         list[str] | None, typer.Option(help="Only this station; repeatable.")
     ] = None,
     parameter: Annotated[list[str] | None, typer.Option(help="Only this one; repeatable.")] = None,
-    first: From = None,
-    last: To = None,
+    start: From = None,
+    end: To = None,
 ) -> None:
     """Write readings, daily statistics or forecasts to a file, with their sources' credits.
 
     Example: airwatch export no2.xlsx --table daily --parameter no2 --from 2024-01-01
     """
-    from airwatch.report.tables import write_csv, write_table
-    from airwatch.store import queries, schema
-    from airwatch.store.export import Export
-
     workspace = open_workspace(context)
-    with queries.local(workspace.database) as con:
-        credits = schema.credits(con)
-        period = parse_period(first, last, schema.timezone(con))
-        wanted = Export(table, station or [], parameter or [], *period)
-        result = wanted.rows(con).read_all().to_reader() if wanted.is_small(con) else None
-    with ExitStack() as stack:
-        if result is None:  # from a copy, so that a long export or a slow pipe holds up no run
-            copy = stack.enter_context(workspace.copy())
-            result = wanted.rows(stack.enter_context(queries.local(copy.database)))
-        count = write_table(file, result, credits) if file else write_csv(sys.stdout.buffer, result)
-    for line in (f"Wrote {count:,} rows.", *(f"Data: {credit}" for credit in credits)):
-        print(printable(line), file=sys.stderr)
+    count = workspace.export(file or sys.stdout.buffer, table, station, parameter, start, end)
+    show_notes([f"Wrote {count:,} rows.", *(f"Data: {credit}" for credit in workspace.credits())])
 
 
 @stations.callback(invoke_without_command=True)
@@ -163,10 +135,8 @@ def list_stations(context: typer.Context, output: Output = "table") -> None:
 
     Example: airwatch stations --output csv
     """
-    from airwatch.store.queries import STATIONS
-
     if context.invoked_subcommand is None:
-        answer(context, STATIONS, output, detail=["site_type", "area", "parameters"])
+        show(open_workspace(context).stations(), output, ["site_type", "area", "parameters"])
 
 
 @stations.command("import")
@@ -179,18 +149,8 @@ def import_stations(
     Example: airwatch stations import stations.csv
     """
     from airwatch.alerts.message import some
-    from airwatch.sources.files import read_stations
-    from airwatch.store import stations as store
 
-    workspace = open_workspace(context)
-    workspace.prepare()
-    table = read_stations(file)
-    with workspace.database.write() as con:
-        store.save(con, table)
-        measuring = store.with_readings(con)
-    listed = set(table["station"])
-    print(
-        printable(f"{file.name}: {len(listed)} stations, {len(listed & measuring)} with readings")
-    )
-    if missing := sorted(measuring - listed):
-        print(printable(f"  Not in this file: {some(missing, 10)}"))
+    listed, with_readings, not_listed = open_workspace(context).import_stations(file)
+    print(printable(f"{file.name}: {listed} stations, {with_readings} with readings"))
+    if not_listed:
+        print(printable(f"  Not in this file: {some(not_listed, 10)}"))

@@ -1,14 +1,15 @@
 """Commands with which people overrule the checks."""
 
-from datetime import UTC, datetime
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from airwatch.cli.app import Output, open_workspace
-from airwatch.cli.queries import answer
-from airwatch.clock import floor_hour, parse_end, parse_time, show_time
-from airwatch.errors import AirwatchError
+from airwatch.cli.output import show
+from airwatch.clock import show_time
+
+if TYPE_CHECKING:
+    from airwatch.api.decisions import RecordedDecision
 
 Station = Annotated[str | None, typer.Argument(help="The station.")]
 Parameter = Annotated[str | None, typer.Option(help="Only this parameter.")]
@@ -29,8 +30,8 @@ def flag(
     clear: Annotated[bool, typer.Option("--clear", help="The readings are right.")] = False,
     parameter: Parameter = None,
     instrument: Annotated[str | None, typer.Option(help="Only this instrument.")] = None,
-    first: Start = None,
-    last: End = None,
+    start: Start = None,
+    end: End = None,
     by: By = None,
     reason: Reason = None,
     undo: Undo = None,
@@ -43,20 +44,27 @@ def flag(
     """
     if listing or undo is not None:
         return _manage(context, undo, output)
-    if void == clear:
-        raise AirwatchError("Give either --void or --clear.")
-    if not first:
-        raise AirwatchError("Give the period, with --from and --to.")
-    action = "void" if void else "clear"
-    return _decide(context, action, (station, parameter, instrument), first, last, by, reason)
+    workspace = open_workspace(context)
+    decision = workspace.flag(
+        station or "",
+        start or "",
+        end or "",
+        by=by or "",
+        reason=reason or "",
+        void=void,
+        clear=clear,
+        parameter=parameter,
+        instrument=instrument,
+    )
+    return _show(decision, workspace.config.timezone)
 
 
 def mute(
     context: typer.Context,
     station: Station = None,
     parameter: Parameter = None,
-    first: Start = None,
-    last: End = None,
+    start: Start = None,
+    end: End = None,
     by: By = None,
     reason: Reason = None,
     undo: Undo = None,
@@ -69,45 +77,27 @@ def mute(
     """
     if listing or undo is not None:
         return _manage(context, undo, output)
-    return _decide(context, "mute", (station, parameter, None), first, last, by, reason)
-
-
-def _decide(
-    context: typer.Context,
-    action: str,
-    subject: tuple[str | None, str | None, str | None],
-    first: str | None,
-    last: str | None,
-    by: str | None,
-    reason: str | None,
-) -> None:
-    from airwatch.events.decisions import Decision
-    from airwatch.store import decisions
-
-    station, parameter, instrument = subject
-    if not (station and last and by and by.strip() and reason and reason.strip()):
-        raise AirwatchError("Give a station, --to, --by and --reason.")
     workspace = open_workspace(context)
-    zone = workspace.config.timezone
-    start = parse_time(first, zone) if first else floor_hour(datetime.now(UTC), zone)
-    end = parse_end(last, zone)
-    if end <= start and not first:
-        raise AirwatchError(f"{last} has passed. Give a later --to, or --from for a past period.")
-    if end <= start:
-        raise AirwatchError(f"The period ends ({last}) before it starts. Check --from and --to.")
-    with workspace.database.write() as con:
-        decision = Decision(action, station, parameter, instrument, start, end, by, reason)
-        number, count = decisions.add(con, decision)
+    decision = workspace.mute(
+        station or "",
+        start=start,
+        end=end or "",
+        by=by or "",
+        reason=reason or "",
+        parameter=parameter,
+    )
+    return _show(decision, workspace.config.timezone)
+
+
+def _show(decision: "RecordedDecision", zone: str) -> None:
+    number, action, start, end, count = decision
     period = f"{show_time(start, zone)} to {show_time(end, zone)}"
     print(f"Decision {number}: {action} from {period}, which holds {count:,} readings so far.")
 
 
 def _manage(context: typer.Context, undo: int | None, output: Output) -> None:
-    from airwatch.store import decisions
-    from airwatch.store.queries import DECISIONS
-
+    workspace = open_workspace(context)
     if undo is None:
-        return answer(context, DECISIONS, output, detail=["instrument", "made", "undone"])
-    with open_workspace(context).database.write() as con:
-        decisions.undo(con, undo)
+        return show(workspace.decisions(), output, detail=["instrument", "made", "undone"])
+    workspace.undo_decision(undo)
     return print(f"Decision {undo} is undone.")

@@ -6,7 +6,7 @@ import logging
 import math
 import re
 import sys
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from datetime import date, datetime
 from decimal import Decimal
@@ -17,6 +17,8 @@ import typer
 from airwatch.cli.app import Format
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from airwatch.store.queries import Table
 
 DEGRADED = 3  # the exit status of a run that finished, but had to leave something out
@@ -34,14 +36,28 @@ def as_options(message: str) -> str:
 
     def option(match: re.Match[str]) -> str:
         name, value = OPTIONS.get(match[1], match[1]).replace("_", "-"), match[2]
+        if value == "False":
+            return f"--no-{name}"
         return f"--{name}" if value in ("", "True") else f"--{name} {value}"
 
     return re.sub(r"`([a-z_]+)=([^`]*)`", option, message)
 
 
-def spreadsheet_text(text: str) -> str:
-    """Keep a spreadsheet from running text as a formula."""
-    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+def worded(message: object) -> str:
+    """Return one of the core's messages as the terminal shows it."""
+    return printable(as_options(str(message)))
+
+
+def show_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(worded(note), file=sys.stderr)
+
+
+def show_frame(frame: "pd.DataFrame", output: Format) -> None:
+    from airwatch.store.queries import Table
+
+    rows = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
+    show(Table(list(map(str, frame.columns)), list(rows)), output)
 
 
 def show(table: "Table", output: Format, detail: Collection[str] = ()) -> None:
@@ -52,6 +68,8 @@ def show(table: "Table", output: Format, detail: Collection[str] = ()) -> None:
         rows = [dict(zip(keys, map(_plain, row), strict=True)) for row in table.rows]
         print(json.dumps(rows, indent=2, ensure_ascii=False, default=str))
     elif output == "csv":
+        from airwatch.store.export import spreadsheet_text
+
         writer = csv.writer(sys.stdout, lineterminator="\n")
         for row in (table.columns, *table.rows):
             writer.writerow(spreadsheet_text(v) if isinstance(v, str) else _plain(v) for v in row)
@@ -68,9 +86,9 @@ def show(table: "Table", output: Format, detail: Collection[str] = ()) -> None:
 
 def show_lines(lines: Mapping[str, list[str]], problems: list[str]) -> None:
     """Print what a run did, by topic. With problems, the command ends as degraded."""
-    for topic, said in {**lines, "Problems": problems}.items():
-        for number, line in enumerate(said):
-            print(f"  {'' if number else topic:10}{printable(line)}")
+    for topic, texts in {**lines, "Problems": problems}.items():
+        for number, line in enumerate(texts):
+            print(f"  {'' if number else topic:10}{worded(line)}")
     if problems:
         raise typer.Exit(DEGRADED)
 
@@ -102,7 +120,7 @@ class _Progress(logging.Handler):
         self.show_line = show_line
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.show_line(printable(record.getMessage()))
+        self.show_line(worded(record.getMessage()))
 
 
 def _plain(value: Any) -> Any:

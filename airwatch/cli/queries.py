@@ -1,37 +1,15 @@
 """Commands that answer from the database alone."""
 
-from collections.abc import Collection
 from dataclasses import replace
-from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 import typer
 
-from airwatch.cli.app import Format, From, Output, To, open_workspace
-from airwatch.cli.output import printable, show
-from airwatch.clock import Moment, parse_period
+from airwatch.cli.app import From, Output, To, open_workspace
+from airwatch.cli.output import show, worded
 
 STATIONS_SHOWN = 20
 Kind = Literal["episode", "hotspot", "fault", "silence", "drift"]
-
-
-def answer(
-    context: typer.Context,
-    query: str,
-    output: Format,
-    *,
-    detail: Collection[str] = (),
-    days: tuple[str | None, str | None] | None = None,
-    **parameters: object,
-) -> None:
-    """Print a query's result. `days` are its first and last local day, as the user typed them."""
-    from airwatch.store import queries, schema
-
-    with queries.local(open_workspace(context).database) as con:
-        if days:
-            parameters["start"], parameters["end"] = parse_period(*days, schema.timezone(con))
-        table = queries.ask(con, query, **parameters)
-    show(table, output, detail)
 
 
 def status(context: typer.Context, output: Output = "table") -> None:
@@ -39,20 +17,12 @@ def status(context: typer.Context, output: Output = "table") -> None:
 
     CSV and JSON hold the ranking alone. Example: airwatch -w demo status
     """
-    from airwatch.store import queries
-
-    workspace = open_workspace(context)
-    target, overdue = workspace.config.capture_target, workspace.config.schedule.overdue_hours
-    with queries.local(workspace.database) as con:
-        summary = queries.ask(con, queries.STATUS, overdue_hours=overdue)
-        # A workspace that has only been rehearsed is shown as its last rehearsal saw it.
-        [(rehearsed,)] = queries.ask(con, queries.ONLY_REHEARSED).rows
-        moment = Moment(rehearsed or datetime.now(UTC), rehearsal=bool(rehearsed))
-        visits = queries.ask(con, queries.VISITS, **queries.visit_settings(target, moment))
+    found = open_workspace(context).status()
+    visits = found.stations
     if output != "table":
         return show(visits, output)
-    for item, value in summary.rows:
-        print(f"{item:18}{printable(value)}")
+    for item, value in found.summary.items():
+        print(f"{item:18}{worded(value)}")
     if visits.rows:
         print()
         show(replace(visits, rows=visits.rows[:STATIONS_SHOWN]), output)
@@ -65,18 +35,18 @@ def events(
     context: typer.Context,
     kind: Annotated[Kind | None, typer.Option(help="Only this kind.")] = None,
     only_open: Annotated[bool, typer.Option("--open", help="Only those under way.")] = False,
-    first: From = None,
-    last: To = None,
+    start: From = None,
+    end: To = None,
     output: Output = "table",
 ) -> None:
     """List episodes, hotspots, faults, silences and drift.
 
     Example: airwatch events --kind hotspot --from 2024-12-01
     """
-    from airwatch.store.queries import EVENTS
-
+    found = open_workspace(context).events(start=start, end=end, kind=kind, open=only_open)
+    columns = ["kind", "station", "parameter", "started", "ended", "detail", "rehearsal"]
     detail = ["station", "parameter", "rehearsal"]  # the sentence names the first two
-    answer(context, EVENTS, output, detail=detail, days=(first, last), kind=kind, open=only_open)
+    show(found.select(columns), output, detail)
 
 
 def sql(
@@ -88,4 +58,4 @@ def sql(
 
     Example: airwatch sql "SELECT station, avg(mean) FROM daily WHERE parameter = 'no2' GROUP BY 1"
     """
-    answer(context, query, output)
+    show(open_workspace(context).sql(query), output)

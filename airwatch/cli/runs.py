@@ -2,18 +2,23 @@
 
 import logging
 import os
-import sys
 import webbrowser
 from contextlib import ExitStack, suppress
-from importlib import import_module
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from airwatch.cli.app import From, Output, To, open_workspace
-from airwatch.cli.output import DEGRADED, printable, progress, show_lines
-from airwatch.cli.queries import answer
-from airwatch.clock import local_day, parse_period, parse_time
+from airwatch.cli.app import From, Output, To, api_arguments, open_workspace
+from airwatch.cli.entrypoints import load_flow
+from airwatch.cli.output import (
+    DEGRADED,
+    printable,
+    progress,
+    show,
+    show_lines,
+    show_notes,
+)
+from airwatch.clock import parse_period, parse_time
 from airwatch.errors import AirwatchError, StoreError
 
 if TYPE_CHECKING:
@@ -32,20 +37,22 @@ def run(
         typer.Option(metavar="TIME", help="Rehearse as of this local time. Nothing is sent."),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Store and send nothing.")] = False,
-    first: From = None,
-    last: To = None,
+    start: From = None,
+    end: To = None,
 ) -> None:
     """Run a flow now. It needs no Prefect server. --from and --to are for backfill.
 
     Example: airwatch run daily --as-of 2024-12-20T07:00
     """
-    workspace = open_workspace(context)
+    from airwatch.api.base import open_folder
+
+    workspace = open_folder(context.obj)
     zone = workspace.config.timezone
     if as_of:
         parse_time(as_of, zone)  # a typo should not wait for Prefect to start
-    if any(parse_period(first, last, zone)) and flow != "backfill":
+    if any(parse_period(start, end, zone)) and flow != "backfill":
         raise AirwatchError("--from and --to are for backfill. For a past day, use --as-of.")
-    period = {"start": first, "end": last} if flow == "backfill" else {}
+    period = {"start": start, "end": end} if flow == "backfill" else {}
     run_flow(flow, workspace, as_of=as_of, dry_run=dry_run, **period)
 
 
@@ -57,7 +64,9 @@ def serve(
 
     Example: airwatch -w city serve
     """
-    workspace = open_workspace(context)
+    from airwatch.api.base import open_folder
+
+    workspace = open_folder(context.obj)
     workspace.prepare()
     from airwatch.cli.server import serve_schedules
 
@@ -66,8 +75,8 @@ def serve(
 
 def replay(
     context: typer.Context,
-    first: Annotated[str, typer.Option("--from", metavar="DATE", help="The first local day.")],
-    last: Annotated[str, typer.Option("--to", metavar="DATE", help="The last local day.")],
+    start: Annotated[str, typer.Option("--from", metavar="DATE", help="The first local day.")],
+    end: Annotated[str, typer.Option("--to", metavar="DATE", help="The last local day.")],
     every: Annotated[Literal["day", "hour"], typer.Option(help="How often a run is made.")] = "day",
     hour: Annotated[int, typer.Option(min=0, max=23, help="The local hour of the daily run.")] = 7,
     forecasts: Annotated[bool, typer.Option(help="Without them it is quicker.")] = True,
@@ -77,28 +86,18 @@ def replay(
 
     Example: airwatch replay --from 2024-11-01 --to 2025-02-28
     """
-    from airwatch.store.queries import REPLAYED
-
-    workspace = open_workspace(context)
-    zone = workspace.config.timezone
-    parse_period(first, last, zone)
-    days = [local_day(parse_time(day, zone), zone) for day in (first, last)]
-    problems: set[str] = set()
+    arguments = api_arguments(locals())
     with progress():
-        from airwatch.steps.replay import replay as live_through
-
-        for done in live_through(workspace, days[0], days[1], hour, forecasts, every):
-            problems.update(done.problems)
-    answer(context, REPLAYED, output, detail=["body"], days=(first, last))
-    for problem in sorted(problems):
-        print(f"Problem: {printable(problem)}", file=sys.stderr)
-    if problems:
+        done = open_workspace(context).replay(**arguments)
+    show(done.alerts, output, detail=["body"])
+    show_notes(f"Problem: {problem}" for problem in done.problems)
+    if done.problems:
         raise typer.Exit(DEGRADED)
 
 
 def report(
     context: typer.Context,
-    show: Annotated[bool, typer.Option("--open", help="Show it in the browser.")] = False,
+    in_browser: Annotated[bool, typer.Option("--open", help="Show it in the browser.")] = False,
     public: Annotated[
         bool, typer.Option("--public", help="Also keep a site without faults, notes or alerts.")
     ] = False,
@@ -109,17 +108,10 @@ def report(
     """
     with progress():
         log.info("Writing the report")
-        from airwatch.steps.report import rebuild
-
-        page = rebuild(open_workspace(context), public)
+        page = open_workspace(context).report(public=public)
     print(page)
-    if show:
+    if in_browser:
         webbrowser.open(page.as_uri())
-
-
-def load_flow(name: str) -> Any:
-    """Find a flow by its entrypoint, as prefect.yaml does."""
-    return getattr(import_module(f"flows.{name}"), name)
 
 
 def set_up_prefect() -> None:

@@ -14,8 +14,8 @@ from prefect.schedules import Cron
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 from prefect.types.entrypoint import EntrypointType
 
+from airwatch.cli.entrypoints import load_flow
 from airwatch.cli.local_server import local_server
-from airwatch.cli.runs import load_flow
 from airwatch.cli.slots import free_slots
 from airwatch.errors import AirwatchError
 from airwatch.workspace import Workspace

@@ -1,22 +1,16 @@
 """Commands for indices and limit values."""
 
 import json
-import os
-import sys
-from datetime import date, datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from airwatch.cli.app import Output, open_workspace
-from airwatch.cli.output import printable, show
-from airwatch.clock import parse_period, parse_time
-from airwatch.errors import AirwatchError
+from airwatch.cli.app import Output, api_arguments, open_workspace
+from airwatch.cli.output import printable, show, show_notes
 from airwatch.parameters import label
 
-if TYPE_CHECKING:
-    from airwatch.steps.compliance import LeftOut
+INDEX_COLUMNS = "index", "category", "pollutant", "level", "colour", "advice", "scheme", "edition"
 
 
 def aqi(
@@ -45,41 +39,23 @@ def aqi(
 
     Example: airwatch aqi --scheme us-epa pm25=35.9 o3=0.078
     """
-    from airwatch.standards import load_index
-    from airwatch.standards.typed import rate
+    from airwatch import api
+    from airwatch.store.queries import Table
 
-    day = _day(on) if on else datetime.now().astimezone().date()
-    folder = Path(context.obj or os.environ.get("AIRWATCH_WORKSPACE") or ".").expanduser()
-    if not scheme and (context.obj or (folder / "airwatch.toml").is_file()):
-        from airwatch.workspace import Workspace
-
-        index = Workspace(folder).index(day)
-    else:
-        index = load_index(scheme or "us-epa", day, folder / "standards")
-    rating, notes = rate(index, values)
-    result = {
-        "index": rating.index if rating.label.isdigit() else rating.label,
-        "category": rating.category.name,
-        "pollutant": rating.pollutant,
-        "level": rating.category.level,
-        "colour": rating.category.colour,
-        "advice": rating.category.advice,
-        "scheme": index.scheme,
-        "edition": index.edition.name,
-        "note": " ".join(notes),
+    found = api.aqi(values, scheme, date=on, workspace=context.obj)
+    result = {name: getattr(found, name) for name in INDEX_COLUMNS} | {
+        "note": " ".join(found.notes)
     }
     if output == "json":
         print(json.dumps(result, indent=2, ensure_ascii=False))
     elif output == "csv":
-        from airwatch.store.queries import Table
-
         show(Table(list(result), [tuple(result.values())]), output)
     else:
-        causes = " and ".join(map(label, rating.pollutants))
-        headline = f"{rating.label}, {rating.category.name}{causes and f' ({causes})'}"
-        for line in (headline, rating.category.advice, f"{index.title}, {index.edition.name}."):
+        causes = " and ".join(map(label, found.pollutants))
+        headline = f"{found.index}, {found.category}{causes and f' ({causes})'}"
+        for line in (headline, found.advice, f"{found.title}, {found.edition}."):
             print(printable(line))
-        _tell(notes)
+        show_notes(found.notes)
 
 
 def compliance(
@@ -122,62 +98,12 @@ def compliance(
 
     Example: airwatch compliance --year 2024 --standard eu --save 2024.html
     """
-    from airwatch.standards.typed import pollutant
-    from airwatch.steps.compliance import Compliance, Question, as_table
+    report = open_workspace(context).compliance(**api_arguments(locals()))
+    from airwatch.steps.compliance import rounded
 
-    kinds = (".xlsx",) if hours else (".html", ".xlsx")
-    if save and save.suffix.lower() not in kinds:
-        raise AirwatchError(f"The name {save.name} must end in {' or '.join(kinds)}.")
-    if len(year) > 1 and (hours or save or exclude):
-        raise AirwatchError("--hours, --save and --exclude are for one year. Give --year once.")
-    if exceedances and not hours:
-        raise AirwatchError("--exceedances needs a limit, as in --hours pm10_day.")
-    workspace = open_workspace(context)
-    parameters = [pollutant(name) for name in parameter or ()]
-    left_out = [_left_out(text) for text in exclude or ()]
-    known = _end_of(known_on, workspace.config.timezone) if known_on else None
-    reports = [
-        Compliance(workspace, Question(each, standard, station or (), parameters, left_out, known))
-        for each in sorted(set(year))
-    ]
     if hours:
-        results, table = [], reports[0].hours(hours.strip(), exceeding=exceedances)
-        show(table, output, detail=["left_out", "minutes", "instrument"])
+        show(report.table, output, detail=["left_out", "minutes", "instrument"])
     else:
-        results = [result for report in reports for result in report.results()]
-        table = as_table(results, 6)
-        shown = as_table(results, 2) if output == "table" else table
-        show(shown, output, detail=["parameter"] if reports[1:] else ["parameter", "year"])
-    _tell([*dict.fromkeys(note for report in reports for note in report.notes())])
-    if save:
-        reports[0].save(save, table, results)
-        _tell([f"Wrote {save}"])
-
-
-def _tell(notes: list[str]) -> None:
-    for note in notes:
-        print(printable(note), file=sys.stderr)
-
-
-def _day(text: str) -> date:
-    return parse_time(text, "UTC").date()
-
-
-def _end_of(text: str, timezone: str) -> datetime:
-    _, end = parse_period(None, None if ":" in text else text, timezone)
-    return end - timedelta.resolution if end else parse_time(text, timezone)
-
-
-def _left_out(text: str) -> "LeftOut":
-    from airwatch.standards.typed import pollutant
-    from airwatch.steps.compliance import LeftOut
-
-    days, _, reason = text.partition("=")
-    parameter, _, days = days.rpartition(":")
-    first, _, last = days.partition("..")
-    left_out = LeftOut(
-        _day(first), _day(last or first), pollutant(parameter) if parameter else None, reason
-    )
-    if left_out.last < left_out.first:
-        raise AirwatchError(f"The days {days} end before they start. Swap the dates.")
-    return left_out
+        table = rounded(report.table, 2) if output == "table" else report.table
+        show(table, output, detail=["parameter"] if len(set(year)) > 1 else ["parameter", "year"])
+    show_notes([*report.notes, *([f"Wrote {save}"] if save else [])])

@@ -1,5 +1,6 @@
 """Commands that make a workspace."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
@@ -7,10 +8,9 @@ from typing import Annotated
 import typer
 
 from airwatch.cli.app import Output, open_workspace
-from airwatch.cli.output import progress, show
+from airwatch.cli.output import as_options, progress, show, worded
 from airwatch.cli.runs import run_flow
 from airwatch.clock import DAY
-from airwatch.errors import AirwatchError
 
 Zone = Annotated[str, typer.Option(metavar="ZONE", help="The time zone, such as Europe/Paris.")]
 
@@ -41,20 +41,15 @@ def init(
 
     Example: airwatch init london --timezone Europe/London --source aurn --near 51.51,-0.13
     """
-    from airwatch.new_workspace import Search, create
+    from airwatch.api import create
 
-    search = Search(source or [], near, radius, base_url)
     with progress():
-        workspace, defaults = create(folder, timezone, country, search=search)
-    index = workspace.index(datetime.now(UTC).date())
-    place = f"Country {defaults.country}" if defaults.country else "No country"
+        workspace = create(
+            folder, timezone, country, source=source, near=near, radius=radius, base_url=base_url
+        )
     print(f"Started a workspace in {workspace.root}")
-    print(f"  {place}{'' if defaults.known else ', for which airwatch has no index of its own'}")
-    print(f"  Index: {index.title}; advisories open at {index.category(index.alert_level).name}")
-    print(f"  Limits: {defaults.standard}, for `airwatch compliance`")
-    print(f"  ppb are converted at {defaults.ppb_temperature:g} °C")
-    for line in search.findings:
-        print(f"  {line}")
+    for note in workspace.notes:
+        print(f"  {worded(note)}")
     if source:
         year_ago = datetime.now(UTC) - 365 * DAY
         print(f"Next: airwatch -w {folder} run backfill --from {year_ago:%Y-%m-%d}, then run daily")
@@ -67,16 +62,11 @@ def doctor(context: typer.Context, output: Output = "table") -> None:
 
     Example: airwatch -w london doctor
     """
-    from airwatch.store.queries import Table
-
-    workspace = open_workspace(context)
     with progress():
-        from airwatch.steps.doctor import examine
-
-        checks = list(examine(workspace))
-    rows = [(name, "ok" if passed else "FAILED", found) for name, passed, found in checks]
-    show(Table(["check", "result", "detail"], rows), output)
-    if not all(passed for _, passed, _ in checks):
+        checks = open_workspace(context).doctor()
+    rows = [(name, result, as_options(detail)) for name, result, detail in checks.rows]
+    show(replace(checks, rows=rows), output)
+    if any(result != "ok" for _, result, _ in rows):
         raise typer.Exit(1)
 
 
@@ -90,17 +80,8 @@ def demo(
 
     Example: airwatch demo
     """
-    from airwatch.new_workspace import create
-    from airwatch.workspace import CONFIG, Workspace
+    from airwatch import api
+    from airwatch.api.base import open_folder
 
-    if (folder / CONFIG).exists():
-        workspace = Workspace(folder)
-        if not any(source.type == "simulated" for source in workspace.config.sources):
-            raise AirwatchError(
-                f"{folder} is a workspace of real data. Give the demo a new folder."
-            )
-    else:
-        planted_at = f"{datetime.now(UTC):%Y-%m-%dT%H:00Z}"
-        simulated = {"seed": seed, "stations": stations, "planted_at": planted_at}
-        workspace, _ = create(folder, timezone, "US", simulated)
-    run_flow("daily", workspace)
+    workspace = api.demo(folder, seed=seed, stations=stations, timezone=timezone)
+    run_flow("daily", open_folder(workspace.root))

@@ -6,6 +6,7 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import IO, Any
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import xlsxwriter
@@ -14,6 +15,14 @@ from pyarrow import csv, parquet
 from airwatch.errors import AirwatchError
 
 SHEET_ROWS = 1_048_575  # Excel's limit, less the header
+
+
+def index_as_columns(table: pd.DataFrame, time: str) -> pd.DataFrame:
+    """Turn an index's named parts into columns. An unnamed index of times is called `time`."""
+    if isinstance(table.index, pd.DatetimeIndex) and not table.index.name:
+        table = table.rename_axis(time)
+    named = [name for name in table.index.names if name and name not in table.columns]
+    return table.reset_index(named) if named else table
 
 
 def write_table(path: Path, rows: pa.RecordBatchReader, credits: Sequence[str]) -> int:
@@ -87,8 +96,8 @@ def _at_most_a_sheet(rows: pa.RecordBatchReader) -> pa.Table:
         batches.append(batch)
         if sum(map(len, batches)) > SHEET_ROWS:
             raise AirwatchError(
-                f"A sheet holds at most {SHEET_ROWS:,} rows. Narrow the export with --from, --to, "
-                "--station or --parameter, or write .csv or .parquet."
+                f"A sheet holds at most {SHEET_ROWS:,} rows. Narrow the export with `start=`, "
+                "`end=`, `station=` or `parameter=`, or write .csv or .parquet."
             )
     return pa.Table.from_batches(batches, rows.schema)
 

@@ -50,16 +50,16 @@ def from_store(
     if parameter not in POLLUTANTS:
         raise AirwatchError(f"{parameter!r} is not one of {', '.join(POLLUTANTS)}.")
     found = _named(con, sensor_name, parameter)
-    sensor = _only([s for s in found if s.low_cost] or found, "--sensor")
+    sensor = _single([s for s in found if s.low_cost] or found, "sensor")
     found = _named(con, reference_name or sensor.station, parameter)
     found = [s for s in found if s != sensor and not s.modelled]
     if not found:
         raise AirwatchError(
-            f"Nothing else measures {label(parameter)} there. Name a station with --reference."
+            f"Nothing else measures {label(parameter)} there. Name a station with `reference=`."
         )
-    reference = _only([s for s in found if not s.low_cost] or found, "--reference")
+    reference = _single([s for s in found if not s.low_cost] or found, "reference")
     if reference.low_cost and not sensor.low_cost:
-        raise AirwatchError(f"{reference} is the low-cost sensor. Swap --sensor and --reference.")
+        raise AirwatchError(f"{reference} is the low-cost sensor. Swap `sensor=` and `reference=`.")
 
     # The sensor may be suspect for the very error that is to be corrected. The reference may not.
     columns = {
@@ -90,10 +90,10 @@ def _named(con: Connection, name: str, parameter: str) -> list[Series]:
     return found
 
 
-def _only(found: list[Series], option: str) -> Series:
+def _single(found: list[Series], argument: str) -> Series:
     if len(found) > 1:
         names = " or ".join(f"{s.station}:{s.instrument}" for s in found)
-        raise AirwatchError(f"The station has several instruments. Give {option} {names}.")
+        raise AirwatchError(f"The station has several instruments. Give `{argument}={names}`.")
     return found[0]
 
 
@@ -138,10 +138,10 @@ def from_table(
         raise AirwatchError(f"{path.name} has several stations. Keep the rows of one.")
     for role, (lowest, highest) in POSSIBLE.items():
         values = rows.loc[rows["instrument"] == role, "raw_value"]
-        if len(odd := values[~values.between(lowest, highest)]):
+        if len(impossible := values[~values.between(lowest, highest)]):
             raise AirwatchError(
-                f"{columns[role]!r} has the impossible value {odd.iloc[0]:g}. "
-                f"If that means no reading, give --missing {odd.iloc[0]:g}."
+                f"{columns[role]!r} has the impossible value {impossible.iloc[0]:g}. "
+                f"If that means no reading, give --missing {impossible.iloc[0]:g}."
             )
     means = rows.groupby([rows["start"].dt.floor("h"), "instrument"])["raw_value"].mean()
     return means.unstack().reindex(columns=["sensor", "reference", "humidity"])

@@ -11,11 +11,12 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from airwatch.clock import HOUR, day_start, show_time
+from airwatch.clock import HOUR, day_start, parse_time, show_time
 from airwatch.errors import AirwatchError
 from airwatch.parameters import POLLUTANTS
 from airwatch.standards.figures import Calendar, Readings
 from airwatch.standards.standard import parameter_of
+from airwatch.standards.typed import pollutant
 from airwatch.standards.verdicts import Judge, Result
 from airwatch.store import compliance as store
 from airwatch.store import schema
@@ -38,6 +39,17 @@ class LeftOut:
     last: date
     parameter: str | None = None
     reason: str = ""
+
+    @classmethod
+    def parse(cls, text: str) -> "LeftOut":
+        """Read 2024-03-30, or pm10:2024-03-30..2024-04-01=dust."""
+        days, _, reason = text.partition("=")
+        parameter, _, days = days.rpartition(":")
+        start, _, end = days.partition("..")
+        first, last = (parse_time(day, "UTC").date() for day in (start, end or start))
+        if last < first:
+            raise AirwatchError(f"The days {days} end before they start. Swap the dates.")
+        return cls(first, last, pollutant(parameter) if parameter else None, reason)
 
     def __str__(self) -> str:
         days = f"{self.first}" + (f" to {self.last}" if self.last > self.first else "")
@@ -110,7 +122,9 @@ class Compliance:
                 f"There is no limit {name!r}. Use one of {', '.join(self.standard.limits)}."
             )
         if exceeding and self.standard.limits[name].is_mean:
-            raise AirwatchError(f"{name} is a mean, with no exceedances. Leave out --exceedances.")
+            raise AirwatchError(
+                f"{name} is a mean, with no exceedances. Leave out `exceedances=True`."
+            )
         parameter, selection = parameter_of(name), self._selection([name])
         judge = self._judge(name, selection.calendar)
         rows: list[tuple[Any, ...]] = []
@@ -124,7 +138,7 @@ class Compliance:
                     found = store.details(con, self.monitors[parameter][station], selection)
                 wanted = values[n] >= judge.exceeding if exceeding else slice(None)
                 spans = (each[wanted] for each in (values[n], averages.day, first[n], after[n]))
-                rows += self._behind(station, judge, found, zip(*spans, strict=True))
+                rows += self._hour_rows(station, judge, found, zip(*spans, strict=True))
         return Table(HOUR_COLUMNS, rows)
 
     def notes(self) -> list[str]:
@@ -172,7 +186,7 @@ class Compliance:
         from airwatch.report.tables import SHEET_ROWS, write_workbook
 
         if len(table.rows) > SHEET_ROWS:
-            raise AirwatchError(f"A sheet holds at most {SHEET_ROWS:,} rows. Give a --station.")
+            raise AirwatchError(f"A sheet holds at most {SHEET_ROWS:,} rows. Give a `station=`.")
         columns = {name: [row[n] for row in table.rows] for n, name in enumerate(table.columns)}
         notes = [*self.notes(), *(f"Data: {credit}" for credit in self.credits)]
         sheets = {
@@ -211,7 +225,7 @@ class Compliance:
                 readings = store.load(con, [series[station] for station in stations], selection)
             yield stations, readings
 
-    def _behind(
+    def _hour_rows(
         self, station: str, judge: Judge, found: list[dict[str, Any]], figures: Iterator[Any]
     ) -> Iterator[tuple[Any, ...]]:
         limit, calendar, zone = judge.limit, judge.calendar, ZoneInfo(self.config.timezone)
@@ -248,13 +262,17 @@ class Compliance:
         return show_time(instant, self.config.timezone)
 
 
-def as_table(results: Sequence[Result], digits: int) -> Table:
-    """Return results with their fractions rounded, and three more digits for those below one."""
+def as_table(results: Sequence[Result]) -> Table:
+    columns = [field.name for field in fields(Result)]
+    return rounded(Table(columns, [tuple(vars(result).values()) for result in results]), 6)
+
+
+def rounded(table: Table, digits: int) -> Table:
+    """Round a table's fractions, with three more digits for those below one."""
 
     def short(cell: object) -> object:
         if not isinstance(cell, float):
             return cell
         return round(cell, digits + (3 if 0 < abs(cell) < 1 else 0))
 
-    columns = [field.name for field in fields(Result)]
-    return Table(columns, [tuple(map(short, vars(result).values())) for result in results])
+    return Table(table.columns, [tuple(map(short, row)) for row in table.rows])

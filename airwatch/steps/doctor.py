@@ -15,7 +15,7 @@ from airwatch.steps.run import log
 from airwatch.store import stations, watermarks
 from airwatch.workspace import Workspace
 
-TRIED = 5  # deliveries of a source, at most
+MOST_DELIVERIES = 5  # that are read from each source
 
 
 def examine(workspace: Workspace, now: datetime | None = None) -> Iterator[tuple[str, bool, str]]:
@@ -27,7 +27,9 @@ def examine(workspace: Workspace, now: datetime | None = None) -> Iterator[tuple
         "suites and layouts": partial(_extensions, workspace),
     }
     checks |= {f"source {s.name}": partial(_source, workspace, s, now) for s in config.sources}
-    checks |= {f"destination {d.name}": partial(_reach, workspace, d) for d in config.destinations}
+    checks |= {
+        f"destination {d.name}": partial(_destination, workspace, d) for d in config.destinations
+    }
     for name, check in checks.items():
         log.info("Trying %s", name)
         try:
@@ -63,7 +65,7 @@ def _source(workspace: Workspace, source: Source, now: datetime) -> str:
         source = source.model_copy(update={"first_days": 1})
     with open_source(workspace, source, request) as (deliveries, _, _):
         readings = 0
-        for delivery in deliveries[:TRIED]:
+        for delivery in deliveries[:MOST_DELIVERIES]:
             for batch in delivery.read():
                 if batch.gap:
                     raise AirwatchError(f"{delivery.name}: {batch.gap}")
@@ -73,5 +75,5 @@ def _source(workspace: Workspace, source: Source, now: datetime) -> str:
     return f"{len(deliveries)} new files" if is_folder else f"a trial gave {readings:,} readings"
 
 
-def _reach(workspace: Workspace, destination: Destination) -> str:
+def _destination(workspace: Workspace, destination: Destination) -> str:
     return Channel(destination, workspace.secrets()).probe()

@@ -48,7 +48,7 @@ def filled_series(
     wanted[table.index >= after if after else []] = False
     if not wanted.any():
         kind = "daily means" if daily else "hourly readings"
-        hint = "" if daily else ", or give --daily"
+        hint = "" if daily else ", or give `daily=True`"
         raise AirwatchError(
             f"There are no {kind} of {label(parameter)} then. Check the dates{hint}."
         )
@@ -85,7 +85,7 @@ def _load(
     first, after = means.index[0].date(), means.index[-1].date() + DAY
     if (after - first).days * (1 if daily else 24) * means.shape[1] > MOST_CELLS:
         raise AirwatchError(
-            f"That is over {MOST_CELLS:,} values, from {first} on. Narrow it with --from and --to."
+            f"That is over {MOST_CELLS:,} values, from {first} on. Narrow it with `start=` and `end=`."
         )
     if daily:
         return means.asfreq("D")

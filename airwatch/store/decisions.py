@@ -33,7 +33,7 @@ def add(con: Connection, decision: Decision) -> tuple[int, int]:
 def undo(con: Connection, number: int) -> None:
     query = "UPDATE store.decisions SET undone = now() WHERE id = ? AND undone IS NULL"
     if not scalar(con, query, [number]):
-        raise AirwatchError(f"No decision {number} is in force. `airwatch flag --list` shows them.")
+        raise AirwatchError(f"No decision {number} is in force. The view `decisions` has them.")
     _recompute(con, number)
 
 
@@ -45,18 +45,18 @@ def load(con: Connection, since: datetime) -> list[Decision]:
         WHERE undone IS NULL AND ended >= ? ORDER BY id""",
         [since],
     )
-    return [Decision(**row, binding=_binds(con, Decision(**row))) for row in rows]
+    return [Decision(**row, binding=_covers_station(con, Decision(**row))) for row in rows]
 
 
-def _binds(con: Connection, decision: Decision) -> bool:
+def _covers_station(con: Connection, decision: Decision) -> bool:
     """A cleared instrument must be the station's first. A voided one hands over to any other."""
     if decision.instrument is None:
         return True
     query = f"""SELECT list(instrument ORDER BY {PRECEDENCE}) FROM store.series
         WHERE station = ? AND parameter = coalesce(?, parameter) GROUP BY parameter"""
     ranked = con.execute(query, [decision.station, decision.parameter]).fetchall()
-    rivals = None if decision.action == "void" else 1
-    own = [names[:rivals] for (names,) in ranked if decision.instrument in names]
+    compared = None if decision.action == "void" else 1
+    own = [names[:compared] for (names,) in ranked if decision.instrument in names]
     return all(names == [decision.instrument] for names in own)
 
 

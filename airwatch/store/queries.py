@@ -1,9 +1,9 @@
-"""Quick answers for the terminal. Nothing here needs pandas."""
+"""The queries behind listings. Nothing here needs pandas, unless a DataFrame is asked for."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import duckdb
 from duckdb import DuckDBPyConnection as Connection
@@ -13,11 +13,23 @@ from airwatch.errors import AirwatchError
 from airwatch.store.database import Database, first_line
 from airwatch.store.schema import timezone
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 
 @dataclass(frozen=True)
 class Table:
     columns: list[str]
     rows: list[tuple[Any, ...]]
+
+    def select(self, columns: list[str]) -> "Table":
+        positions = [self.columns.index(name) for name in columns]
+        return Table(columns, [tuple(row[n] for n in positions) for row in self.rows])
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.rows, columns=self.columns)
 
 
 STATUS = """
@@ -73,7 +85,7 @@ WITH span AS (
             AND parameter IN (SELECT parameter FROM store.parameters WHERE unit = 'µg/m³')
         GROUP BY ALL
     ) GROUP BY ALL
-), troubles AS (
+), instrument_events AS (
     SELECT station, string_agg(kind || ' ' || parameter, ', ' ORDER BY kind, parameter) AS open,
         sum(CASE kind WHEN 'drift' THEN 1 ELSE 3 END
             * (1 + least($now::DATE - started::DATE, 30) / 30)) AS need
@@ -85,7 +97,7 @@ WITH span AS (
         100 - 100 * (last - first + 1 - coalesce(captured, 0))
             / dayofyear(make_date(year(last), 12, 31)) AS best
     FROM stations CROSS JOIN span LEFT JOIN capture USING (station)
-    LEFT JOIN troubles USING (station)
+    LEFT JOIN instrument_events USING (station)
     WHERE station IN (SELECT station FROM store.series)
 )
 SELECT station, open, round(share, 1) AS capture, worst, $target AS target,
@@ -113,17 +125,18 @@ CHANGES = """
 SELECT * EXCLUDE (batch) FROM changes WHERE batch = $batch ORDER BY station, parameter, start
 """
 
-UNDERSTOOD = """
+PREVIEW = """
 SELECT parameter, raw_unit AS given_in, minutes, count(DISTINCT station) AS stations,
     count(*) AS readings, min(start) AS first, max(start) AS last,
     round(median(value), 2) AS median, unit
 FROM readings WHERE batch = $batch GROUP BY ALL ORDER BY ALL
 """
 
-# A live forecast comes before any rehearsed one.
 EVENTS = """
-SELECT kind, station, parameter, started, ended, detail, rehearsal FROM events
+FROM events
 WHERE kind = coalesce($kind, kind) AND (ended IS NULL OR NOT $open)
+    AND ($stations::VARCHAR[] IS NULL OR list_contains($stations, station))
+    AND ($parameters::VARCHAR[] IS NULL OR list_contains($parameters, parameter))
     AND coalesce(ended > $start::TIMESTAMPTZ, true) AND coalesce(started < $end::TIMESTAMPTZ, true)
 ORDER BY started, id
 """
@@ -161,12 +174,23 @@ def local(database: Database) -> Iterator[Connection]:
         yield con
 
 
-def ask(con: Connection, query: str, **parameters: object) -> Table:
+def fetch_rows(con: Connection, query: str, **parameters: object) -> Table:
+    with _executed(con, query, parameters) as result:
+        return Table([column[0] for column in result.description or ()], result.fetchall())
+
+
+def fetch_frame(con: Connection, query: str, **parameters: object) -> "pd.DataFrame":
+    with _executed(con, query, parameters) as result:
+        return result.df()
+
+
+@contextmanager
+def _executed(con: Connection, query: str, parameters: dict[str, object]) -> Iterator[Connection]:
     try:
         result = con.execute(query, parameters or None)
         if result is None:
             raise AirwatchError('The query is empty. Try "FROM readings LIMIT 5".')
-        return Table([column[0] for column in result.description or ()], result.fetchall())
+        yield result
     except duckdb.Error as error:
         cause = " ".join(str(error).partition("\n\nLINE")[0].split()) or first_line(error)
         raise AirwatchError(f"The query failed. {cause}") from None

@@ -22,7 +22,7 @@ from airwatch.studies.selection import with_unit
 from airwatch.timeseries.history import History
 
 FALSE_DISCOVERY = 0.05
-CLUSTERS_NEED = 8  # stations
+FEWEST_STATIONS = 8  # stations
 FACTS = ["peak", "expected", "strength", "course", "wind"]
 COLUMNS = ["kind", "area", "station", "started", "ended", "level", "stations", *FACTS]
 
@@ -63,13 +63,13 @@ def hotspots(
         )
 
     result = pd.DataFrame({"mean": daily.mean(), "days": daily.count()}).rename_axis("station")
-    taken_in = pd.Series([station for event in local for station in event.stations], dtype=str)
-    result["hotspots"] = taken_in.value_counts().reindex(result.index, fill_value=0)
+    affected = pd.Series([station for event in local for station in event.stations], dtype=str)
+    result["hotspots"] = affected.value_counts().reindex(result.index, fill_value=0)
     events = _table(sorted([*regional, *local], key=lambda event: event.started), zone)
     sections = [_timeline(local, regional, zone, since, history.as_of)] if local else []
     placed = history.stations.loc[daily.columns, PLACE].notna().all(axis=1).any()
     means = period_means(daily, history.stations) if placed else pd.Series()
-    if len(means) >= CLUSTERS_NEED and means.nunique() > 1:
+    if len(means) >= FEWEST_STATIONS and means.nunique() > 1:
         places = history.stations.loc[means.index]
         clusters, finding = _clusters(means, daily[means.index], places, within_km)
         result = result.join(clusters)
@@ -77,7 +77,7 @@ def hotspots(
         sections.append(_cluster_maps(result.loc[means.index], places, parameter))
     else:
         findings.append(
-            f"Gi* and Moran's I need {CLUSTERS_NEED} stations with coordinates and different means."
+            f"Gi* and Moran's I need {FEWEST_STATIONS} stations with coordinates and different means."
         )
     result = result.sort_values("mean", ascending=False).reset_index()
     sections.append(
@@ -115,7 +115,7 @@ def _clusters(
         extent = "every other" if weights.nnz else "another"
         subject = "Every" if weights.nnz else "No"
         raise AirwatchError(
-            f"{subject} station is within {within_km:g} km of {extent}. Change or omit --within."
+            f"{subject} station is within {within_km:g} km of {extent}. Change or omit `within=`."
         )
     star, by_day = (association.getis_ord(values, weights) for values in (means, daily))
     q, around = association.q_values(star), association.getis_ord(means, weights, star=False)

@@ -14,7 +14,7 @@ from airwatch.report import figures
 from airwatch.report.charts import Figure
 from airwatch.report.study import Section, Study, fingerprint
 from airwatch.studies.regimes import scaled_days
-from airwatch.studies.selection import finest, period, with_unit
+from airwatch.studies.selection import finest_table, period, with_unit
 from airwatch.timeseries.history import History
 
 TIMES_OF_DAY = ["night", "morning", "afternoon", "evening"]  # six hours each, from midnight
@@ -27,11 +27,11 @@ SMA = (
 
 
 def levels(history: History, parameter: str, repeats: int = 10) -> Study:
-    table, hourly = finest(history, parameter)
+    table, hourly = finest_table(history, parameter)
     values, times = _readings(table)
     found = estimax(values, weeks(times), repeats)
-    level = found.level_of(values)
-    result = found.levels.assign(percent=100 * level.value_counts().to_numpy() / len(values))
+    band = found.level_of(values)
+    result = found.levels.assign(percent=100 * band.value_counts().to_numpy() / len(values))
     low, high = result["lower"].iloc[1:]
     findings = [
         f"{'Hourly' if hourly else 'Daily'} {label(parameter)} is best described by "
@@ -55,7 +55,7 @@ def levels(history: History, parameter: str, repeats: int = 10) -> Study:
     if hourly:
         groupings["time of day"] = pd.Categorical.from_codes(times.hour // 6, TIMES_OF_DAY)
     for name, when in groupings.items():
-        counts = pd.Series(level).groupby([when, level]).size().unstack(fill_value=0)
+        counts = pd.Series(band).groupby([when, band]).size().unstack(fill_value=0)
         counts = counts.set_axis(list(counts.index)).set_axis(list(counts.columns), axis=1)
         if min(counts.shape) < 2:
             continue
@@ -84,7 +84,7 @@ def model_choice(history: History, model: str, parameter: str, repeats: int = 10
     """Choose the size of a "mixture" of one pollutant, or of "kmeans" or "pca" of them all."""
     family: sma.Family
     if model == "mixture":
-        table, _ = finest(history, parameter)
+        table, _ = finest_table(history, parameter)
         values, times = _readings(table)
         rows = LogScaler().fit(values[:, None]).transform(values)
         family, sizes, counted, unit = sma.mixtures, [1, *MODES], "modes", "nats"

@@ -1,6 +1,7 @@
 """What is the air like between the stations, and where should the next monitor go?"""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from airwatch.parameters import label
 from airwatch.report import figures
 from airwatch.report.charts import Figure
 from airwatch.report.study import Section, Study, fingerprint
+from airwatch.sources.files import read_stations
 from airwatch.spatial.estimators import between
 from airwatch.spatial.interpolation import PLACE, Surface, cells, choose, compare, located, surface
 from airwatch.spatial.siting import suggest_sites
@@ -20,7 +22,7 @@ from airwatch.timeseries.history import History
 
 Feature = dict[str, Any]
 
-NAMED = 20  # stations, beyond which their names would hide the map
+MOST_LABELS = 20  # stations, beyond which their names would hide the map
 
 
 def period_means(daily: pd.DataFrame, stations: pd.DataFrame) -> pd.Series:
@@ -45,12 +47,30 @@ def markers(places: pd.DataFrame, name: str, **marker: Any) -> figures.Trace:
         "y": places["latitude"].tolist(),
         "text": figures.texts(places.index),
         "name": name,
-        "mode": "markers+text" if len(places) <= NAMED else "markers",
+        "mode": "markers+text" if len(places) <= MOST_LABELS else "markers",
         "textposition": "top center",
         "textfont": {"size": 9, "shadow": "0 0 2px white, 0 0 2px white, 0 0 2px white"},
         "cliponaxis": False,
         "marker": {"size": 7, "color": "white", "line": {"color": "black", "width": 1}} | marker,
     }
+
+
+def read_points(typed: list[str], file: Path | None) -> pd.DataFrame | None:
+    """Return the points in a file, and those typed as LAT,LON[,METRES], indexed by name."""
+    tables = [read_stations(file).set_index("station")] if file else []
+    for text in typed:
+        try:
+            north, east, *height = map(float, text.split(","))
+            readable = abs(north) <= 90 and abs(east) <= 180 and len(height) < 2
+        except ValueError:
+            readable = False
+        if not readable:
+            raise AirwatchError(
+                f"{text!r} is not a point. Give degrees north and east, as in `at=52.4,-1.9`."
+            )
+        place = dict(zip((*PLACE, "altitude"), (north, east, *height), strict=False))
+        tables.append(pd.DataFrame(place, [text]))
+    return pd.concat(tables) if tables else None
 
 
 def pollution_map(

@@ -9,10 +9,10 @@ from airwatch.patterns.counterfactual import pooled
 from airwatch.patterns.trends import profile
 from airwatch.report import figures
 from airwatch.report.study import Section, Study, fingerprint
-from airwatch.studies.selection import finest, period, weather_of_each, with_unit
+from airwatch.studies.selection import finest_table, period, weather_of_each, with_unit
 from airwatch.timeseries.history import History
 
-ENOUGH_OF_THE_TIME = 1.0  # %: a rarer wind's mean says little
+LEAST_FREQUENCY = 1.0  # %: a rarer wind's mean says little
 PREPOSITIONS = {"hour": "at", "weekday": "on", "month": "in"}
 
 
@@ -34,7 +34,7 @@ def roses(history: History, parameter: str) -> Study:
         raise AirwatchError(f"No hour has both a wind and {label(parameter)}. Try another period.")
     summary = wind.sector_summary(sectors)
     blowing = summary.drop("calm")
-    common = blowing["mean"][blowing["hours_percent"] >= ENOUGH_OF_THE_TIME].dropna()
+    common = blowing["mean"][blowing["hours_percent"] >= LEAST_FREQUENCY].dropna()
     findings = [
         f"The wind is most often from the {blowing['hours_percent'].idxmax()}, and calm in "
         f"{summary.loc['calm', 'hours_percent']:.0f} % of the hours."
@@ -70,7 +70,7 @@ def roses(history: History, parameter: str) -> Study:
 
 
 def profiles(history: History, parameter: str) -> Study:
-    table, hourly = finest(history, parameter)
+    table, hourly = finest_table(history, parameter)
     values, unit = pooled(table).dropna(), with_unit(parameter)
     daily = pooled(history.daily[parameter]["mean"]).dropna()
     if daily.empty:
@@ -111,7 +111,7 @@ def profiles(history: History, parameter: str) -> Study:
             Section("Profiles", "Means and their 95 % intervals, in µg/m³.", charts, result),
             Section("Calendar", "", {"Daily means": figures.calendar(daily, unit)}, days),
         ],
-        "Stations are averaged with allowance for their own levels, so that a gap at one does not "
+        "Stations are averaged with allowance for their own means, so that a gap at one does not "
         "move the mean. Intervals count each week as one observation.",
         period(history) | {"stations": table.shape[1]},
         fingerprint(table),

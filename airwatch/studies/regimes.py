@@ -15,7 +15,7 @@ from airwatch.patterns.scaling import LogScaler
 from airwatch.report import figures
 from airwatch.report.charts import BLUE
 from airwatch.report.study import Section, Study, fingerprint
-from airwatch.studies.selection import local_hours, period, together, with_unit
+from airwatch.studies.selection import complete_rows, local_hours, period, with_unit
 from airwatch.timeseries.history import History
 
 STRONG_LOADING = 0.5
@@ -166,7 +166,7 @@ def stations(history: History, parameter: str, groups: int | None = None) -> Stu
 
 def scaled_days(history: History) -> pd.DataFrame:
     """Return whole station-days of the pollutants measured together, as scores of logs."""
-    table = together(station_days(history, history.pollutants))
+    table = complete_rows(station_days(history, history.pollutants))
     if table.shape[1] < 2 or table.empty:
         raise AirwatchError("This needs two pollutants at one station. Import more, or try others.")
     return pd.DataFrame(LogScaler().fit(table).transform(table), table.index, table.columns)
@@ -180,5 +180,5 @@ def _hours_as_days(history: History) -> History:
         if name in history.hourly
     }
     if not hours:
-        raise AirwatchError("There are no hourly readings in that period. Leave out --hourly.")
+        raise AirwatchError("There are no hourly readings in that period. Leave out `hourly=True`.")
     return replace(history, daily=hours)

@@ -38,7 +38,7 @@ def stations_of(history: History, names: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(name if name in known else folded[name.casefold()] for name in names))
 
 
-def only_at(history: History, names: Sequence[str]) -> History:
+def select_stations(history: History, names: Sequence[str]) -> History:
     """Return a history with the pollutants of some stations, or of all, and everyone's weather."""
     if not (stations := stations_of(history, names)):
         return history
@@ -63,7 +63,7 @@ def local_hours(history: History, parameter: str) -> pd.DataFrame:
     return history.hourly[parameter].tz_convert(history.timezone).tz_localize(None)
 
 
-def finest(history: History, parameter: str) -> tuple[pd.DataFrame, bool]:
+def finest_table(history: History, parameter: str) -> tuple[pd.DataFrame, bool]:
     """Return hours by stations if most stations have hours, or else days, and whether hours."""
     daily = history.daily[parameter]["mean"]
     if 2 * len(list(history.hourly.get(parameter, ()))) >= daily.shape[1]:
@@ -71,7 +71,7 @@ def finest(history: History, parameter: str) -> tuple[pd.DataFrame, bool]:
     return daily, False
 
 
-def together(table: pd.DataFrame) -> pd.DataFrame:
+def complete_rows(table: pd.DataFrame) -> pd.DataFrame:
     """Return whole rows, leaving out a column that is seldom measured beside the commoner ones."""
     kept: list[str] = []
     whole = pd.Series(True, table.index)

@@ -42,25 +42,25 @@ def trends(history: History, parameter: str, capture: float = 0.75) -> Study:
 
     rows = []
     charts: dict[str, Figure] = {}
-    for (name, values), (_, levelled) in zip(monthly.items(), normal.items(), strict=True):
+    for (name, values), (_, normalised) in zip(monthly.items(), normal.items(), strict=True):
         if (found := trend(values)) is None:
             continue
         row = {"station": name, "months": values.count(), "mean": values.mean()}
         row |= {key: getattr(found, key) for key in ("slope", "lower", "upper", "p_value")}
         row["plain_slope"] = found.plain_slope
         drawn = {"Monthly mean": values, "Trend": found.line.reindex(values.index).interpolate()}
-        if without := trend(levelled):
+        if without := trend(normalised):
             row |= {
                 f"normalised_{key}": getattr(without, key) for key in ("slope", "lower", "upper")
             }
-            drawn["In average weather"] = levelled
+            drawn["In average weather"] = normalised
         rows.append(row)
         if len(charts) <= STATIONS_DRAWN:
             charts[name] = figures.lines(pd.DataFrame(drawn), "Month", with_unit(parameter))
     if not rows:
         raise TooLittleHistory(
             f"A trend needs {MONTHS_NEEDED} monthly means over two years, and no station has them. "
-            "Import earlier years, or give an earlier --from."
+            "Import earlier years, or give an earlier `start=`."
         )
     result, first = pd.DataFrame(rows), rows[0]
     findings = [f"At {first['station']}, {label(parameter)} {_change(first)}."]

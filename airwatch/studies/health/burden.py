@@ -32,7 +32,7 @@ def burden_study(
     baseline: pd.Series | float,
     cutoff: float,
     limit: float | None,
-    smallest: int,
+    hide_below: int,
     unit: str | None,
 ) -> Study:
     """`values` are daily concentrations, or one mean. `baseline` is cases by day, or in a year.
@@ -45,7 +45,7 @@ def burden_study(
             raise AirwatchError(f"{baseline.name!r} must hold counts, and none below 0.")
         values = values[baseline.notna() & values.notna()]
         cases, period = baseline[values.index].sum(), f"on the {len(values):,} days with a value"
-        if cases < max(smallest, 1):
+        if cases < max(hide_below, 1):
             raise AirwatchError("There are too few cases on days with a concentration.")
     else:
         values, cases, period = values.dropna(), baseline, "in a year"
@@ -73,7 +73,9 @@ def burden_study(
     avoided = pd.DataFrame(
         [attributable(values, risk, cases, cutoff, each).iloc[1, 1:4] for each in limits], limits
     ).rename(columns={"cases": "mean"})
-    axis = f"Limit, {unit}" if unit else f"Limit, in the unit of {values.name or '--concentration'}"
+    axis = (
+        f"Limit, {unit}" if unit else f"Limit, in the unit of {values.name or 'the concentration'}"
+    )
     figure = profile(avoided, axis, f"Cases avoided {period}")
     return Study(
         "health-burden",

@@ -7,7 +7,7 @@ from airwatch.report.charts import BLUE, GREY, Figure
 from airwatch.report.figures import COLOURS, Trace, numbers, plot, profile, texts
 
 
-def _rule(axis: str, at: float) -> list[Trace]:
+def _reference_line(axis: str, at: float) -> list[Trace]:
     other = "y" if axis == "x" else "x"
     ends = {f"{axis}0": at, f"{axis}1": at, f"{other}0": 0, f"{other}1": 1, f"{other}ref": "paper"}
     return [{"type": "line", "line": {"color": GREY, "width": 1, "dash": "dot"}} | ends]
@@ -20,12 +20,12 @@ def intervals(table: pd.DataFrame, column: str, x: str, null: float) -> Figure:
     trace = {"x": numbers(table[column]), "y": texts(table.index), "mode": "markers"}
     style = {"error_x": bars, "marker": {"color": BLUE, "size": 8}}
     names = {"type": "category", "autorange": "reversed", "automargin": True, "dtick": 1}
-    return plot([trace | style], x, "", yaxis=names, shapes=_rule("x", null))
+    return plot([trace | style], x, "", yaxis=names, shapes=_reference_line("x", null))
 
 
 def risk_curve(table: pd.DataFrame, x: str, y: str) -> Figure:
     figure = profile(table.rename(columns={"rr": "mean"}), x, y)
-    figure["layout"]["shapes"] = _rule("y", 1)
+    figure["layout"]["shapes"] = _reference_line("y", 1)
     figure["layout"]["yaxis"]["rangemode"] = "normal"
     return figure
 

@@ -31,26 +31,30 @@ class Columns:
 
 
 @dataclass(frozen=True)
-class Sample:
-    """A cohort, and what each report says of it. Counts below `smallest` are hidden."""
+class CohortData:
+    """A cohort, and what each report says of it. Counts below `hide_below` are hidden."""
 
     cohort: Cohort
     notes: list[str]
     settings: dict[str, object]
     fingerprint: str
-    smallest: int
+    hide_below: int
 
 
 def read_sample(
-    path: Path, columns: Columns, usual_lag: int, smallest: int, complete: bool = True
-) -> Sample:
+    source: Path | str | pd.DataFrame,
+    columns: Columns,
+    usual_lag: int,
+    hide_below: int,
+    complete: bool = True,
+) -> CohortData:
     """Read the rows with an outcome and, if they must be `complete`, with every exposure."""
     lag = usual_lag if columns.lag is None else columns.lag
     names = [columns.outcome, *columns.exposures, *columns.traits]
     names += filter(None, [columns.dating.column, columns.person])
     if len(set(map(fold, names))) < len(names):
         raise AirwatchError("A column is named twice. Give each one role.")
-    table = read_table(path, names)
+    table = read_table(source, names)
     dates = table.dates(columns.dating) if columns.dating else None
     people = table.labels(columns.person) if columns.person else None
     exposures = pd.concat(
@@ -70,27 +74,27 @@ def read_sample(
     lost = []
     for what, column in needed.items():
         if column is not None and (gaps := column[cohort.outcome.index].isna()).any():
-            lost.append(f"{count(gaps.sum(), smallest)} with no {what}")
+            lost.append(f"{count(gaps.sum(), hide_below)} with no {what}")
             cohort = cohort.take(~gaps)
     note = f"{len(cohort):,} rows were used, with exposure from {', '.join(exposures)}."
     notes = [note + (f" Left out: {', '.join(lost)}." if lost else "")]
     if dates is None:
-        notes.append("No --date was given, so the season and weekday are not allowed for.")
+        notes.append("No `date=` was given, so the season and weekday are not allowed for.")
     settings: dict[str, object] = {
         "outcome": columns.outcome + (f" is {columns.case}" if columns.case else ""),
         "exposures": ", ".join(exposures),
         "traits": ", ".join(traits) or "none",
         "person": columns.person or "one a row",
-        "counts hidden below": smallest,
+        "counts hidden below": hide_below,
     }
-    return Sample(cohort, notes, settings, inputs, smallest)
+    return CohortData(cohort, notes, settings, inputs, hide_below)
 
 
 def _outcome(table: HealthTable, columns: Columns) -> pd.Series:
     name, case = columns.outcome, columns.case
     if case is None:
         if not is_number(outcome := table.variable(name)):
-            raise AirwatchError(f"{name!r} holds text. Say which is a case with --case.")
+            raise AirwatchError(f"{name!r} holds text. Say which is a case with `case=`.")
         return outcome
     if least := re.fullmatch(r"(\d+(\.\d+)?)\+", case):
         values = table.numbers(name)
@@ -130,6 +134,6 @@ def _exposure(
     if lag and columns.lag:
         raise AirwatchError(
             f"Lag {lag} of {name!r} needs a column {lagged!r}, as `airwatch health exposure` "
-            "writes, or a daily series with --date."
+            "writes, or a daily series with `date=`."
         )
     return values

@@ -36,11 +36,11 @@ class Places:
     latitude: str | None = None
     longitude: str | None = None
     area: str | None = None
-    areas: Path | None = None
+    areas: Path | str | pd.DataFrame | None = None
 
     def __post_init__(self) -> None:
-        if bool(self.latitude) != bool(self.longitude) or bool(self.area) != bool(self.areas):
-            raise AirwatchError("--latitude goes with --longitude, and --area with --areas.")
+        if bool(self.latitude) != bool(self.longitude) or bool(self.area) == (self.areas is None):
+            raise AirwatchError("`latitude=` goes with `longitude=`, and `area=` with `areas=`.")
 
 
 def people_of(table: HealthTable, dating: Dating, places: Places) -> pd.DataFrame:
@@ -53,7 +53,7 @@ def people_of(table: HealthTable, dating: Dating, places: Places) -> pd.DataFram
         for role, name in names.items():
             people[role] = table.numbers(name, strict=False) if name else np.nan
         people["area"], centres = None, {}
-        if places.area and places.areas:
+        if places.area and places.areas is not None:
             people["area"] = _codes(table.labels(places.area))
             areas = read_table(places.areas, [places.area, *PLACE, *names.values()])
             north, east = (
@@ -88,7 +88,7 @@ def daily_tables(history: History, names: Sequence[str], statistic: str) -> dict
         elif names:
             raise AirwatchError(f"No day has a {STATISTICS[statistic]} of {label(name)}.")
     if not tables:
-        raise AirwatchError(f"No day has a {STATISTICS[statistic]}. Try another --statistic.")
+        raise AirwatchError(f"No day has a {STATISTICS[statistic]}. Try another `statistic=`.")
     return tables
 
 
@@ -98,7 +98,7 @@ def link(
     stations: pd.DataFrame,
     windows: Sequence[range],
     reach_km: float | None,
-    smallest: int,
+    hide_below: int,
 ) -> tuple[pd.DataFrame, Study]:
     """Return the new columns, with how each row was linked or why not, and the report."""
     ready = people[people["link"].isin(LINKED)]
@@ -120,7 +120,7 @@ def link(
         for lags, column in zip(windows, values.T, strict=True):
             title = window_name(name, lags)
             columns[title] = own = pd.Series(column.round(4), ready.index)
-            mean = own.mean() if own.count() >= smallest else np.nan
+            mean = own.mean() if own.count() >= hide_below else np.nan
             summary.append(
                 (title, unit, round(100 * own.count() / len(people)), mean, method, error)
             )
@@ -133,13 +133,15 @@ def link(
         status.mask(linked.isna().all(axis=1), why).reindex(people.index).fillna(people["link"])
     )
     counts = status.value_counts().rename_axis("link").reset_index(name="rows")
-    account = hide(counts.assign(cases=counts["rows"]), smallest, False).drop(columns="cases")
+    account = hide(counts.assign(cases=counts["rows"]), hide_below, False).drop(columns="cases")
     share = linked.notna().any(axis=1).sum() / len(people)
     findings = [f"About {share:.0%} of the rows have an exposure."]
     if share < 0.9:
         findings.append("Those left out may differ from the rest. The `link` column says why.")
     if "unknown area" not in set(status) and "no location" in set(status):
-        findings.append("For rows with no coordinates, --area and --areas use an area's centroid.")
+        findings.append(
+            "For rows with no coordinates, `area=` and `areas=` use an area's centroid."
+        )
     names = ["column", "unit", "percent_linked", "mean", "method", "rmse_of_a_station_left_out"]
     study = Study(
         "health-exposure",
@@ -147,7 +149,7 @@ def link(
         findings,
         account,
         [
-            Section("Every row", f"Counts below {smallest} are hidden.", table=account),
+            Section("Every row", f"Counts below {hide_below} are hidden.", table=account),
             Section("New columns", table=pd.DataFrame(summary, columns=names)),
             Section("The network's daily series", figures=figures),
         ],
@@ -164,12 +166,18 @@ def link(
     return linked.reindex(people.index).assign(link=status), study
 
 
+def with_exposures(source: object, table: HealthTable, linked: pd.DataFrame) -> pd.DataFrame:
+    """Return a DataFrame as it was given, or a file's cells as text, with the new columns."""
+    if clash := [name for name in linked if table.find(name)]:
+        raise AirwatchError(f"{table.file} already has a column {clash[0]!r}. Rename or remove it.")
+    given = source if isinstance(source, pd.DataFrame) else table.cells
+    return given.assign(**{name: column.array for name, column in linked.items()})
+
+
 def write_linked(
     path: Path, table: HealthTable, dates: pd.Series, dating: Dating, linked: pd.DataFrame
 ) -> None:
     """Write the table with its new columns, for its owner's eyes only."""
-    if clash := [name for name in linked if table.find(name)]:
-        raise AirwatchError(f"{table.file} already has a column {clash[0]!r}. Rename or remove it.")
     columns = {}
     dated = table.find(dating.column)[0] if dating.column else None
     for n, (name, text) in enumerate(table.cells.items()):

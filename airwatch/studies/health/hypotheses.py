@@ -9,26 +9,26 @@ from airwatch.health.rules import RATIO, mine
 from airwatch.report.study import Section, Study
 from airwatch.studies.health import CAUTION, heading
 from airwatch.studies.health.charts import intervals
-from airwatch.studies.health.cohort import Sample
+from airwatch.studies.health.cohort import CohortData
 
 SHOWN = 20  # rules
 COUNTS = ["rows", "cases"]
 SIZES = ["effect", "lower", "upper"]
 
 
-def _allowed_for(sample: Sample, *more: str) -> str:
+def _confounders(sample: CohortData, *more: str) -> str:
     calendar = ["season and trend", "weekday"] * (sample.cohort.dates is not None)
     return ", ".join([*calendar, *sample.cohort.traits, *more]) or "nothing else"
 
 
-def rules_study(sample: Sample, support: float, longest: int) -> Study:
+def rules_study(sample: CohortData, support: float, longest: int) -> Study:
     cohort = sample.cohort
     found, outcome = mine(cohort, support, longest, SHOWN), cohort.outcome.name
     ratio = "odds ratio" if cohort.binary else "rate ratio"
-    rules = hide(found.rules, sample.smallest, cohort.binary, ["lift", *RATIO, "p"])
+    rules = hide(found.rules, sample.hide_below, cohort.binary, ["lift", *RATIO, "p"])
     rules.insert(1, "significant", rules["q"] <= LEVEL)
     rules["q"] = rules["q"].where(rules["cases"].notna())
-    leaves = hide(found.leaves, sample.smallest, cohort.binary, ["lift", *RATIO], whole=True)
+    leaves = hide(found.leaves, sample.hide_below, cohort.binary, ["lift", *RATIO], whole=True)
     significant = rules[rules["significant"]]
     findings = [
         f"Rules associated with {outcome}, at a false-discovery rate of 5 %: "
@@ -60,7 +60,7 @@ def rules_study(sample: Sample, support: float, longest: int) -> Study:
         sections,
         "Apriori finds the frequent combinations of exposures above their median or upper "
         f"quartile. Each has a score test in a {'logistic' if cohort.binary else 'quasi-Poisson'} "
-        f"regression on {_allowed_for(sample)}, with errors that allow for rows of one person or "
+        f"regression on {_confounders(sample)}, with errors that allow for rows of one person or "
         "fortnight being alike. q is Benjamini and Hochberg's. If a rule is significant, a tree is "
         "grown by the same test on quartiles, after Gass et al. (2014).",
         sample.settings | {"support": support, "longest": longest},
@@ -69,26 +69,29 @@ def rules_study(sample: Sample, support: float, longest: int) -> Study:
     )
 
 
-def _hide_groups(part: pd.DataFrame, everyone: pd.Series, sample: Sample) -> pd.DataFrame:
+def _suppress_small_groups(
+    part: pd.DataFrame, everyone: pd.Series, sample: CohortData
+) -> pd.DataFrame:
     """Hide small counts, also those of the rows in no listed group, which subtraction gives."""
-    smallest, binary = sample.smallest, sample.cohort.binary
-    shown = hide(part, smallest, binary, SIZES, whole=True)
+    hide_below, binary = sample.hide_below, sample.cohort.binary
+    shown = hide(part, hide_below, binary, SIZES, whole=True)
     counts = part[COUNTS].reset_index(drop=True)
     rest = everyone[COUNTS].astype(int) - counts.sum()
     if rest["rows"]:
         counts.loc[len(counts)] = rest
-        shown[COUNTS] = hide(counts, smallest, binary, whole=True).to_numpy()[:-1]
+        shown[COUNTS] = hide(counts, hide_below, binary, whole=True).to_numpy()[:-1]
     return shown
 
 
-def effects_study(sample: Sample, per: float | None, seed: int) -> Study:
+def effects_study(sample: CohortData, per: float | None, seed: int) -> Study:
     cohort = sample.cohort
     found, exposure = estimate(cohort, seed), cohort.exposures.iloc[:, 0]
     per = per or (exposure.max() - exposure.min() if exposure.nunique() == 2 else 10)
     groups = found.groups.copy()
     groups[SIZES] *= per * (100 if cohort.binary else 1)
     groups = pd.concat(
-        _hide_groups(part, groups.iloc[0], sample) for _, part in groups.groupby("by", sort=False)
+        _suppress_small_groups(part, groups.iloc[0], sample)
+        for _, part in groups.groupby("by", sort=False)
     )
     unit = "percentage points of risk" if cohort.binary else "cases a row"
     unit += f" per {per:g} of {exposure.name}"
@@ -119,7 +122,7 @@ def effects_study(sample: Sample, per: float | None, seed: int) -> Study:
         # A share times a third's rows is a count, which may be a small one.
         rows = found.groups.loc[found.groups["by"] == FOREST, "rows"].min()
         shares = profile.columns[((profile >= 0) & (profile <= 1)).all()]
-        few = (0.5 - (profile[shares] - 0.5).abs()) * rows < sample.smallest
+        few = (0.5 - (profile[shares] - 0.5).abs()) * rows < sample.hide_below
         profile[shares] = profile[shares].mask(few)
         table = profile.T.rename(columns=str).rename_axis("trait").reset_index()
         sections.append(Section("Who is in each third", "Means and shares.", table=table))
@@ -130,7 +133,7 @@ def effects_study(sample: Sample, per: float | None, seed: int) -> Study:
         groups,
         sections,
         "The outcome and the exposure are each regressed on "
-        f"{_allowed_for(sample, *cohort.exposures.columns[1:])}. A group's effect is the slope of "
+        f"{_confounders(sample, *cohort.exposures.columns[1:])}. A group's effect is the slope of "
         "one residual on the other, in absolute terms. A causal forest ranks each of four folds "
         "after training on the earlier ones alone, so its thirds are judged on unseen rows. Errors "
         "allow for rows of one person or fortnight being alike, and p-values for the number of "

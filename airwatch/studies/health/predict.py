@@ -15,18 +15,20 @@ from airwatch.report.figures import bars, lines, numbers, plot
 from airwatch.report.study import Section, Study
 from airwatch.studies.health import CAUTION, heading
 from airwatch.studies.health.charts import intervals
-from airwatch.studies.health.cohort import Sample
+from airwatch.studies.health.cohort import CohortData
 
 GRID = np.linspace(0, 1, 21)
 
 
 def predict_study(
-    sample: Sample, by: Split, balance: Balance, seed: int, line: int | None = None
+    sample: CohortData, by: Split, balance: Balance, seed: int, line: int | None = None
 ) -> Study:
     """`line` is that of a row in the file, whose risk is then explained."""
     cohort = sample.cohort
     if line is not None and line not in cohort.outcome.index:
-        raise AirwatchError(f"Line {line} of the file is not a usable row. Give --explain another.")
+        raise AirwatchError(
+            f"Line {line} of the file is not a usable row. Give `explain=` another."
+        )
     found = predict.compare(cohort, by, balance, seed)
     best = found.best
     draws = {
@@ -45,16 +47,16 @@ def predict_study(
     result.insert(0, "chosen", result.index == best)
     gain = with_intervals(draws[best] - draws[BLIND]).loc["auc"]
 
-    def said(row: pd.Series) -> str:
+    def with_interval(row: pd.Series) -> str:
         return f"{row['value']:.2f} ({row['lower']:.2f} to {row['upper']:.2f})"
 
     skilled = auc.loc[best, "lower"] > 0.5
     findings = [
         f"The training folds chose {best}. On {len(found.test):,} unseen rows its AUC is "
-        f"{said(auc.loc[best])}, which is {'better' if skilled else 'no better'} than chance. Its "
-        f"balanced accuracy is {said(scores.loc[best, 'balanced_accuracy'])}.",
+        f"{with_interval(auc.loc[best])}, which is {'better' if skilled else 'no better'} than chance. Its "
+        f"balanced accuracy is {with_interval(scores.loc[best, 'balanced_accuracy'])}.",
         f"Exposure {'improves' if skilled and gain['lower'] > 0 else 'does not clearly improve'} "
-        f"the prediction: against a model without it, the AUC changes by {said(gain)}.",
+        f"the prediction: against a model without it, the AUC changes by {with_interval(gain)}.",
     ]
     weights = predict.importance(found, seed)
     figures = {"Importance": bars(weights.to_frame("AUC"), "Variable", "AUC lost when shuffled")}
@@ -65,7 +67,7 @@ def predict_study(
     charts = {"AUC": intervals(auc, "value", "Area under the ROC curve", 0.5), **_curves(found)}
     sections = [
         Section("On unseen rows", "", charts, result.reset_index()),
-        _calibration(found, sample.smallest),
+        _calibration(found, sample.hide_below),
         Section(f"What {best} relies on", "", figures, table),
         Section(
             "Every score, with its 95 % interval",
@@ -117,7 +119,7 @@ def _curves(found: Comparison) -> dict[str, dict[str, object]]:
     }
 
 
-def _calibration(found: Comparison, smallest: int) -> Section:
+def _calibration(found: Comparison, hide_below: int) -> Section:
     risk = found.risks[found.best]
     rarer = min(found.outcome.sum(), (1 - found.outcome).sum())
     # Bands expect equal numbers of the rarer outcome, so that few of them need be hidden.
@@ -130,7 +132,7 @@ def _calibration(found: Comparison, smallest: int) -> Section:
         table[name] = stats.beta.ppf(
             share, table["cases"] + 0.5, table["rows"] - table["cases"] + 0.5
         )
-    table = hide(table, smallest, True, ["observed", "lower", "upper"], whole=True)
+    table = hide(table, hide_below, True, ["observed", "lower", "upper"], whole=True)
     shown = 100 * table[["predicted", "observed", "lower", "upper"]].dropna()
     errors = {"array": numbers(shown["upper"] - shown["observed"])}
     errors["arrayminus"] = numbers(shown["observed"] - shown["lower"])

@@ -12,14 +12,14 @@ from airwatch.report.figures import bars, heatmap
 from airwatch.report.study import Section, Study
 from airwatch.studies.health import CAUTION, heading
 from airwatch.studies.health.charts import fans
-from airwatch.studies.health.cohort import Sample
+from airwatch.studies.health.cohort import CohortData
 
 CONDITIONS = 3  # in a rule
 DISTINCT = 0.5  # standard deviations from the mean, for an input to describe a group
-MOSTLY = 0.75
+MAJORITY_SHARE = 0.75
 
 
-def som_study(sample: Sample, side: int, clusters: int, seed: int) -> Study:
+def som_study(sample: CohortData, side: int, clusters: int, seed: int) -> Study:
     cohort = sample.cohort
     maps, outcome = train(cohort, side, clusters, seed), cohort.outcome
     scores = resampled(outcome.to_numpy(float), maps.held_out, 0, cohort.units(), seed)
@@ -35,12 +35,12 @@ def som_study(sample: Sample, side: int, clusters: int, seed: int) -> Study:
         f"{accuracy['value']:.0%} ({accuracy['lower']:.0%} to {accuracy['upper']:.0%}), which is "
         f"{'better' if accuracy['lower'] > 0.5 else 'no better'} than chance.",
     ]
-    taught, order = maps.supervised, list(inputs["input"])
-    nodes = _groups(sample, taught.nodes, side**2, order)
+    supervised, order = maps.supervised, list(inputs["input"])
+    nodes = _groups(sample, supervised.nodes, side**2, order)
     rows, columns = np.divmod(nodes.index, side)
     nodes = nodes.assign(
         risk=pd.Series(maps.risk.round(2)).where(nodes["rows"].notna()),
-        cluster=taught.clusters,
+        cluster=supervised.clusters,
         map_row=rows,
         map_column=columns,
     )
@@ -51,10 +51,10 @@ def som_study(sample: Sample, side: int, clusters: int, seed: int) -> Study:
         groups = _groups(sample, chart.clusters[chart.nodes] - 1, clusters, order)
         groups.insert(0, "cluster", groups.index + 1)
         # A node of one or two rows is close to a portrait of them.
-        enough = np.bincount(chart.nodes, minlength=side**2) >= sample.smallest
+        enough = np.bincount(chart.nodes, minlength=side**2) >= sample.hide_below
         return Section(
             heading,
-            f"A blade grows with its input. Nodes of fewer than {sample.smallest} rows are blank. "
+            f"A blade grows with its input. Nodes of fewer than {sample.hide_below} rows are blank. "
             f"Quantisation error {chart.quantisation_error:.2f} SD; topographic error "
             f"{chart.topographic_error:.0%}.",
             {"Codebook": fans(chart.codebook[enough], chart.clusters, side)} | more,
@@ -73,7 +73,7 @@ def som_study(sample: Sample, side: int, clusters: int, seed: int) -> Study:
                 "Accuracy on unseen rows",
                 table=scores.rename(index=heading).reset_index(names="measure"),
             ),
-            section("Supervised map", taught, Risk=heat),
+            section("Supervised map", supervised, Risk=heat),
             section("Unsupervised map", maps.unsupervised),
             Section(
                 "Each node of the supervised map",
@@ -95,7 +95,7 @@ def som_study(sample: Sample, side: int, clusters: int, seed: int) -> Study:
     )
 
 
-def _groups(sample: Sample, labels: Labels, count: int, order: list[str]) -> pd.DataFrame:
+def _groups(sample: CohortData, labels: Labels, count: int, order: list[str]) -> pd.DataFrame:
     table = sample.cohort.variables[order]
     groups = pd.DataFrame(
         {
@@ -104,7 +104,7 @@ def _groups(sample: Sample, labels: Labels, count: int, order: list[str]) -> pd.
             "cases": np.bincount(labels, sample.cohort.outcome, count).astype(int),
         }
     )
-    groups = hide(groups, sample.smallest, binary=True, whole=True)
+    groups = hide(groups, sample.hide_below, binary=True, whole=True)
     return groups.assign(rule=groups["rule"].where(groups["rows"].notna()))
 
 
@@ -121,7 +121,7 @@ def _rule(own: pd.DataFrame, everyone: pd.DataFrame) -> str:
                 low, high = values.quantile([0.25, 0.75]).round(digits)
                 conditions.append(f"{name} {low:g}" + (f" to {high:g}" if high > low else ""))
         elif (values == (common := values.mode().iloc[0])).mean() >= max(
-            MOSTLY, (1 + (usual == common).mean()) / 2
+            MAJORITY_SHARE, (1 + (usual == common).mean()) / 2
         ):
             conditions.append(f"{name} mostly {f'{common:g}' if is_number(column) else common}")
     return " and ".join(conditions[:CONDITIONS]) or "near the average"

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from airwatch.errors import AirwatchError
+from airwatch.report.tables import index_as_columns
 from airwatch.sources.files.cells import Unreadable, quoted
 from airwatch.sources.files.dates import DateOrder, read_date, split_stamp
 from airwatch.sources.files.names import fold
@@ -83,8 +84,8 @@ class HealthTable:
         """Return each row's day, as written: a time and a zone are ignored."""
         if not dating:
             raise AirwatchError(
-                "Name the column of dates with --date or, if the rows are consecutive days, "
-                "give --first-day."
+                "Name the column of dates with `date=` or, if the rows are consecutive days, "
+                "give `first_day=`."
             )
         if not dating.column:
             days = pd.date_range(dating.first_day, periods=len(self.cells), unit="s")
@@ -135,8 +136,14 @@ class HealthTable:
         return pd.Series(values[codes], text.index, name=text.name)
 
 
-def read_table(path: Path, names: Iterable[str | None]) -> HealthTable:
-    """Read the table whose header has most of the `names`."""
+def read_table(source: Path | str | pd.DataFrame, names: Iterable[str | None]) -> HealthTable:
+    """Read a DataFrame, or the table in a file whose header has most of the `names`."""
+    if isinstance(source, pd.DataFrame):
+        if source.empty:
+            raise AirwatchError("The DataFrame has no rows.")
+        cells = index_as_columns(source, "date").reset_index(drop=True).rename(columns=str)
+        return HealthTable("The DataFrame", cells.astype("str").fillna(""), ",")
+    path = Path(source).expanduser()
     wanted = {fold(name): name for name in names if name}
     with open_tables(path) as tables:
         found = [(table, header) for table in tables for header in headers(table.text)]

@@ -33,14 +33,14 @@ def read_season(text: str) -> float | Form:
     if not re.fullmatch(r"[\d.]+", text):
         return Form.parse(text)
     if not re.fullmatch(r"\d+(\.\d+)?", text) or float(text) > 26:
-        raise AirwatchError("--season takes up to 26 df a year. For a total, write spline:98.")
+        raise AirwatchError("`season=` takes up to 26 df a year. For a total, write spline:98.")
     return float(text)
 
 
 def read_months(text: str) -> list[int]:
     found = re.fullmatch(r"0?([1-9]|1[0-2])-0?([1-9]|1[0-2])", text)
     if not found:
-        raise AirwatchError("Write --months as the first and the last, such as 6-9 or 11-2.")
+        raise AirwatchError("Write `months=` as the first and the last, such as 6-9 or 11-2.")
     first, last = int(found[1]), int(found[2])
     return [(first + n - 1) % 12 + 1 for n in range((last - first) % 12 + 1)]
 
@@ -93,7 +93,7 @@ def timeseries_study(
         at = at if contrast.at else list(dict.fromkeys(np.clip(at, low, high)))
         if not all(low <= value <= high for value in (*at, reference)):
             raise AirwatchError(
-                f"--at and --reference must lie within the range of {exposure!r}, in every city."
+                f"`at=` and `reference=` must lie within the range of {exposure!r}, in every city."
             )
         labels = [f"at {value:.4g} against {reference:.4g}" for value in at]
         grid = np.linspace(low, high, 40)
@@ -148,7 +148,7 @@ def timeseries_study(
         result["dispersion"] = risk.dispersion
         sections.append(_residuals(risk))
     if not model.temperature:
-        findings.append("No --temperature was given, so the weather may explain the result.")
+        findings.append("No `temperature=` was given, so the weather may explain the result.")
     settings = {"outcome": model.outcome, exposure: model.form, **model.adjust}
     return Study(
         "health-timeseries",
@@ -187,15 +187,15 @@ def _finding(row: pd.Series, model: Model, when: str) -> str:
 
 def _residuals(risk: Risk) -> Section:
     daily = risk.residuals.asfreq("D")
-    memory = pd.DataFrame({"r": {lag: daily.autocorr(lag) for lag in range(1, 15)}})
+    correlations = pd.DataFrame({"r": {lag: daily.autocorr(lag) for lag in range(1, 15)}})
     weekly = daily.resample("W").mean().to_frame("residual")
     return Section(
         "What the model leaves",
         f"The dispersion is {risk.dispersion:.2f}. A seasonal pattern here, or a correlation "
-        "above about 0.1, calls for a larger --season or for --autocorrelation.",
+        "above about 0.1, calls for a larger `season=` or for `autocorrelation=True`.",
         {
             "Weekly mean residual": lines(weekly, "Week", "Deviance residual"),
-            "Correlation with earlier days": bars(memory, "Lag, days", "Correlation"),
+            "Correlation with earlier days": bars(correlations, "Lag, days", "Correlation"),
         },
     )
 

@@ -1,0 +1,240 @@
+"""Querying and exporting what is stored."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from typing import IO, TYPE_CHECKING, Literal
+
+from airwatch.api.arguments import (
+    File,
+    Names,
+    When,
+    as_list,
+    as_path,
+    check_choice,
+    check_range,
+    utc_period,
+)
+from airwatch.api.base import Base
+from airwatch.clock import DAY, day_start, floor_hour, local_day
+from airwatch.errors import AirwatchError
+from airwatch.parameters import PARAMETERS
+from airwatch.store import queries, schema
+from airwatch.store.export import Export, check_names
+from airwatch.workspace import Workspace as WorkspaceFolder
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
+
+    from airwatch.timeseries.history import History
+
+Kind = Literal["episode", "hotspot", "fault", "silence", "drift"]
+ExportTable = Literal["readings", "daily", "forecasts", "openair"]
+
+
+class Readings(Base):
+    """Querying and exporting."""
+
+    def stations(self) -> pd.DataFrame:
+        """List the stations, with their coordinates, parameters, and first and last days."""
+        return self._query(queries.STATIONS)
+
+    def readings(
+        self,
+        station: Names = None,
+        parameter: Names = None,
+        start: When | None = None,
+        end: When | None = None,
+    ) -> pd.DataFrame:
+        """Return rows of the view `readings`. Those with the `flag` "invalid" are among them.
+
+        Examples
+        --------
+        >>> day = city.readings("sim-01", "no2", start="2024-12-20", end="2024-12-20")
+        >>> str(day["start"].iloc[-1]), day["unit"].iloc[-1]
+        ('2024-12-20 23:00:00+01:00', 'µg/m³')
+        """
+        return self._view("readings", station, parameter, start, end)
+
+    def daily(
+        self,
+        station: Names = None,
+        parameter: Names = None,
+        start: When | None = None,
+        end: When | None = None,
+    ) -> pd.DataFrame:
+        """Return rows of the view `daily`. A statistic is NaN when its day is incomplete.
+
+        Examples
+        --------
+        >>> len(city.daily(parameter="pm25", start="2024-12-20", end="2024-12-21"))
+        6
+        """
+        return self._view("daily", station, parameter, start, end)
+
+    def forecasts(
+        self,
+        station: Names = None,
+        parameter: Names = None,
+        start: When | None = None,
+        end: When | None = None,
+    ) -> pd.DataFrame:
+        """Return rows of the view `forecasts`: all that were issued for those days, in µg/m³."""
+        return self._view("forecasts", station, parameter, start, end)
+
+    def events(
+        self,
+        station: Names = None,
+        parameter: Names = None,
+        start: When | None = None,
+        end: When | None = None,
+        *,
+        kind: Kind | None = None,
+        open: bool = False,
+    ) -> pd.DataFrame:
+        """Return rows of the view `events` that overlap a period. An episode has no station.
+
+        Parameters
+        ----------
+        kind : {"episode", "hotspot", "fault", "silence", "drift"}, optional
+        open : bool
+            Only those under way.
+        """
+        check_choice(Kind, kind=kind)
+        names = {"stations": as_list(station) or None, "parameters": as_list(parameter) or None}
+        if any(names.values()):
+            with self._open().database.read() as con:
+                check_names(con, names["stations"] or [], names["parameters"] or [])
+        return self._query(queries.EVENTS, (start, end), kind=kind, open=open, **names)
+
+    def sql(self, query: str) -> pd.DataFrame:
+        """Query the views in DuckDB's SQL. It cannot change the database.
+
+        Examples
+        --------
+        >>> city.sql("SELECT count(*) AS stations FROM stations")
+           stations
+        0         3
+        """
+        return self._query(query)
+
+    def history(
+        self,
+        start: When | None = None,
+        end: When | None = None,
+        *,
+        station: Names = None,
+        days: int = 3 * 365,
+        hourly: bool = True,
+    ) -> History:
+        """Return readings as tables of times by stations, which the models take as input.
+
+        By default it ends with the newest reading. Invalid readings are NaN; suspect ones stay.
+
+        Parameters
+        ----------
+        days : int
+            Its length, if no `start` is given.
+        hourly : bool
+            Load the hours as well as the daily statistics.
+
+        Examples
+        --------
+        >>> history = city.history(days=7)
+        >>> history.pollutants, history.daily["pm25"]["mean"].shape
+        (['pm25', 'pm10', 'no2'], (7, 3))
+        """
+        from airwatch.studies.selection import select_stations
+
+        check_range(1, 100 * 366, days=days)
+        history = load_period(self._open(), start, end, days, hourly=hourly)
+        return select_stations(history, as_list(station))
+
+    def export(
+        self,
+        file: File | IO[bytes],
+        table: ExportTable = "readings",
+        station: Names = None,
+        parameter: Names = None,
+        start: When | None = None,
+        end: When | None = None,
+    ) -> int:
+        """Write a table to a file with its sources' credits, and return the number of rows.
+
+        Parameters
+        ----------
+        file : path or binary stream
+            A .csv, .parquet or .xlsx file. A stream gets CSV.
+        table : {"readings", "daily", "forecasts", "openair"}
+            "openair" is the readings in that R package's columns.
+
+        Examples
+        --------
+        >>> city.export("no2.xlsx", "daily", parameter="no2", start="2024-12-01")
+        93
+        """
+        check_choice(ExportTable, table=table)
+        folder = self._open()
+        with queries.local(folder.database) as con:
+            credits, period = schema.credits(con), utc_period(start, end, schema.timezone(con))
+            wanted = Export(table, as_list(station), as_list(parameter), *period)
+            rows = wanted.rows(con).read_all().to_reader() if wanted.is_small(con) else None
+        with ExitStack() as stack:
+            if rows is None:  # from a copy, so that a long export or a slow pipe holds up no run
+                copy = stack.enter_context(folder.copy())
+                rows = wanted.rows(stack.enter_context(queries.local(copy.database)))
+            return write_rows(file, rows, credits)
+
+    def credits(self) -> list[str]:
+        """Return the credits that the data's sources ask for."""
+        with self._open().database.read() as con:
+            return schema.credits(con)
+
+    def _view(
+        self, view: str, station: Names, parameter: Names, start: When | None, end: When | None
+    ) -> pd.DataFrame:
+        with queries.local(self._open().database) as con:
+            period = utc_period(start, end, schema.timezone(con))
+            return Export(view, as_list(station), as_list(parameter), *period).frame(con)
+
+
+def write_rows(file: File | IO[bytes], rows: pa.RecordBatchReader, credits: list[str]) -> int:
+    from airwatch.report.tables import write_csv, write_table
+
+    if isinstance(file, File):
+        return write_table(as_path(file), rows, credits)
+    return write_csv(file, rows)
+
+
+def load_period(
+    folder: WorkspaceFolder,
+    first: When | None,
+    last: When | None,
+    default_days: int = 365,
+    before: int = 0,
+    hourly: bool = True,
+    hours_of: Collection[str] = PARAMETERS,
+) -> History:
+    """Load the local days asked for, and some `before` them. By default they end at the newest."""
+    from airwatch.store import history
+
+    zone = folder.config.timezone
+    start, end = utc_period(first, last, zone)
+    with folder.database.read() as con:
+        now = floor_hour(datetime.now(UTC), zone)
+        end = min(end, now) if end else history.newest(con, now)
+        if end is None:
+            raise AirwatchError("There are no readings yet. Import some first.")
+        start = start or day_start(local_day(end, zone) - default_days * DAY, zone)
+        days = max(1, (local_day(end, zone) - local_day(start, zone)).days) + before
+        known = history.load(
+            con, floor_hour(end, zone), days, None if hourly else 0, hours_of=hours_of
+        )
+    if not known.pollutants:
+        raise AirwatchError(
+            "There are no readings in that period. `airwatch stations` has the days."
+        )
+    return known
