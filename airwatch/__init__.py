@@ -27,23 +27,19 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from airwatch.api import (
-        Analyze,
-        Health,
-        Workspace,
-        aqi,
-        calibrate_table,
-        create,
-        demo,
-        open,
-        restore,
-    )
+    from airwatch.api.analyze import Analyze
+    from airwatch.api.copies import restore
+    from airwatch.api.health import Health
+    from airwatch.api.indices import aqi
+    from airwatch.api.sensors import calibrate_table
+    from airwatch.api.workspace import Workspace, create, demo, open
 else:
+    _MODULES = {"aqi": "indices", "calibrate_table": "sensors", "restore": "copies"}
 
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module 'airwatch' has no attribute {name!r}")
-        return getattr(import_module("airwatch.api"), name)
+        return getattr(import_module(f"airwatch.api.{_MODULES.get(name, 'workspace')}"), name)
 
     def __dir__():
         return __all__

@@ -10,7 +10,6 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from airwatch.errors import AirwatchError
-from airwatch.store.database import Database
 
 if TYPE_CHECKING:
     from airwatch.config import Config
@@ -30,6 +29,8 @@ class Workspace:
     """
 
     def __init__(self, root: Path | str | None = None, scratch: Path | None = None) -> None:
+        from airwatch.store.database import Database  # an index alone needs no DuckDB
+
         self.root = find_root(root)
         if not (self.root / CONFIG).is_file():
             raise AirwatchError(

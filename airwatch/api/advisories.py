@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Literal
 from zoneinfo import ZoneInfo
 
 from airwatch.api.arguments import Names, When, as_list, as_text, check_choice
-from airwatch.api.base import Base, Result
+from airwatch.api.base import Base
+from airwatch.api.results import Result
 from airwatch.clock import Moment, floor_hour, parse_end, parse_time
 from airwatch.errors import AirwatchError
 from airwatch.store import queries

@@ -1,9 +1,8 @@
-"""What the parts of the API share: the workspace's folder, and the form of results."""
+"""What the parts of the API share: the workspace's folder, and its queries."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from html import escape
 from typing import TYPE_CHECKING, Any
 
 from airwatch.api.arguments import File, When, utc_period
@@ -46,19 +45,3 @@ class Base:
             if days:
                 parameters["start"], parameters["end"] = utc_period(*days, schema.timezone(con))
             return fetch(con, query, **parameters)
-
-
-class Result:
-    """A dataclass of results, which a notebook shows field by field."""
-
-    def _repr_html_(self) -> str:
-        def html(value: Any) -> str:
-            if hasattr(value, "to_html"):
-                return str(value.to_html(max_rows=20))
-            if isinstance(value, dict):
-                value = [f"{key}: {each}" for key, each in value.items()]
-            lines = value if isinstance(value, list) else [value]
-            return "<br>".join(escape(str(line)) for line in lines)
-
-        fields = (f"<dt>{name}</dt><dd>{html(value)}</dd>" for name, value in vars(self).items())
-        return f"<dl>{''.join(fields)}</dl>"

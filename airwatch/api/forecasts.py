@@ -18,7 +18,8 @@ from airwatch.api.arguments import (
     check_range,
     first_and_last_day,
 )
-from airwatch.api.base import Base, Result
+from airwatch.api.base import Base
+from airwatch.api.results import Result
 from airwatch.errors import AirwatchError
 from airwatch.store.export import spreadsheet_text
 from airwatch.store.forecast_queries import ISSUED, LATEST, MODELS

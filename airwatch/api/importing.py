@@ -162,7 +162,7 @@ class Importing(Base):
         Parameters
         ----------
         table : path or DataFrame
-            `station`, `latitude` and `longitude` in degrees, and any of `name`, `site_type`, `area`.
+            `station`, `latitude` and `longitude` (degrees), and any of `name`, `site_type`, `area`.
 
         Examples
         --------

@@ -7,9 +7,18 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from airwatch.api.arguments import When, as_text, check_choice, check_range, first_and_last_day
-from airwatch.api.base import Base, Result
-from airwatch.clock import Moment
+from airwatch.api.arguments import (
+    When,
+    as_text,
+    check_choice,
+    check_range,
+    first_and_last_day,
+    utc_period,
+)
+from airwatch.api.base import Base
+from airwatch.api.results import Result
+from airwatch.clock import Moment, parse_time
+from airwatch.errors import AirwatchError
 from airwatch.store import queries
 
 if TYPE_CHECKING:
@@ -17,7 +26,7 @@ if TYPE_CHECKING:
 
     from airwatch.steps.run import Summary
 
-Flow = Literal["daily", "hourly", "retrain"]
+Flow = Literal["daily", "hourly", "retrain", "backfill"]
 Every = Literal["day", "hour"]
 
 
@@ -36,12 +45,21 @@ class Replay(Result):
 class Runs(Base):
     """Running."""
 
-    def run(self, flow: Flow, *, as_of: When | None = None, dry_run: bool = False) -> Summary:
+    def run(
+        self,
+        flow: Flow,
+        *,
+        as_of: When | None = None,
+        dry_run: bool = False,
+        start: When | None = None,
+        end: When | None = None,
+    ) -> Summary:
         """Do a flow's work in this process, without Prefect. A live run sends its alerts.
 
         Parameters
         ----------
-        flow : {"daily", "hourly", "retrain"}
+        flow : {"daily", "hourly", "retrain", "backfill"}
+            A backfill pulls the days from `start` to `end` from the sources.
         as_of : time, optional
             Rehearse as of this local time. Nothing is sent.
         dry_run : bool
@@ -52,10 +70,13 @@ class Runs(Base):
         Summary
             Its `status`, "completed" or "degraded", its `lines` by topic, and its `problems`.
         """
-        from airwatch.steps.pipeline import run_flow
+        from airwatch.steps.pipeline import backfill, run_flow
 
-        check_choice(Flow, flow=flow)
-        return run_flow(flow, str(self._open().root), as_of=as_text(as_of), dry_run=dry_run)
+        folder = self._open()
+        check_run(flow, as_of, start, end, folder.config.timezone)
+        if flow == "backfill":
+            return backfill(as_text(start), as_text(end), folder.root, as_text(as_of), dry_run)
+        return run_flow(flow, folder.root, as_text(as_of), dry_run)
 
     def replay(
         self, start: When, end: When, *, every: Every = "day", hour: int = 7, forecasts: bool = True
@@ -135,3 +156,13 @@ class Runs(Base):
         checks = examine(self._open())
         rows = [(name, "ok" if passed else "FAILED", found) for name, passed, found in checks]
         return self._table(queries.Table(["check", "result", "detail"], rows))
+
+
+def check_run(
+    flow: str, as_of: When | None, start: When | None, end: When | None, timezone: str
+) -> None:
+    check_choice(Flow, flow=flow)
+    if as_of:
+        parse_time(str(as_of), timezone)
+    if any(utc_period(start, end, timezone)) and flow != "backfill":
+        raise AirwatchError("`start=` and `end=` are for backfill. For a past day, use `as_of=`.")

@@ -17,8 +17,9 @@ from airwatch.api.arguments import (
     check_range,
     utc_period,
 )
-from airwatch.api.base import Base, Result
+from airwatch.api.base import Base
 from airwatch.api.readings import write_rows
+from airwatch.api.results import Result
 from airwatch.clock import parse_time
 from airwatch.store import schema
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from airwatch.api.advisories import Advisories
 from airwatch.api.analyze import Analyze
 from airwatch.api.arguments import File, Names, as_list, as_path, check_range
+from airwatch.api.compliance import Limits
 from airwatch.api.copies import Copies
 from airwatch.api.decisions import Decisions
 from airwatch.api.forecasts import Forecasts
@@ -17,7 +18,6 @@ from airwatch.api.importing import Importing
 from airwatch.api.readings import Readings
 from airwatch.api.runs import Runs
 from airwatch.api.sensors import Sensors
-from airwatch.api.standards import Standards
 from airwatch.errors import AirwatchError
 from airwatch.workspace import CONFIG
 from airwatch.workspace import Workspace as WorkspaceFolder
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 class Workspace(
-    Importing, Readings, Runs, Forecasts, Advisories, Decisions, Standards, Sensors, Copies
+    Importing, Readings, Runs, Forecasts, Advisories, Decisions, Limits, Sensors, Copies
 ):
     """One network's readings, models and reports. `open` and `create` return it.
 

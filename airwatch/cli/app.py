@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 if TYPE_CHECKING:
-    from airwatch.api import Workspace
+    from airwatch.api.workspace import Workspace
 
 # Typer's own tracebacks would print local variables, secrets among them.
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
@@ -51,7 +51,7 @@ def options(
 
 def open_workspace(context: typer.Context) -> "Workspace":
     """Return the chosen workspace. Its listings are plain rows, ready for `show`."""
-    from airwatch.api import Workspace
+    from airwatch.api.workspace import Workspace
 
     return Workspace(context.obj, as_rows=True)
 

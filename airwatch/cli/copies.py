@@ -31,9 +31,9 @@ def restore(
 
     Example: airwatch restore city.zip city
     """
-    from airwatch import api
+    from airwatch.api import copies
 
-    restored = api.restore(file, folder)
+    restored = copies.restore(file, folder)
     print(f"Restored {folder} as it was at {restored.made:%Y-%m-%d %H:%M} UTC")
     if restored.withheld:
         print("  These alerts were waiting then. They may have gone since, so they are withheld:")

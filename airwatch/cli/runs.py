@@ -18,8 +18,7 @@ from airwatch.cli.output import (
     show_lines,
     show_notes,
 )
-from airwatch.clock import parse_period, parse_time
-from airwatch.errors import AirwatchError, StoreError
+from airwatch.errors import StoreError
 
 if TYPE_CHECKING:
     from airwatch.workspace import Workspace
@@ -45,13 +44,10 @@ def run(
     Example: airwatch run daily --as-of 2024-12-20T07:00
     """
     from airwatch.api.base import open_folder
+    from airwatch.api.runs import check_run
 
     workspace = open_folder(context.obj)
-    zone = workspace.config.timezone
-    if as_of:
-        parse_time(as_of, zone)  # a typo should not wait for Prefect to start
-    if any(parse_period(start, end, zone)) and flow != "backfill":
-        raise AirwatchError("--from and --to are for backfill. For a past day, use --as-of.")
+    check_run(flow, as_of, start, end, workspace.config.timezone)  # before Prefect's slow start
     period = {"start": start, "end": end} if flow == "backfill" else {}
     run_flow(flow, workspace, as_of=as_of, dry_run=dry_run, **period)
 

@@ -79,7 +79,7 @@ def calibrate(
 
     Example: airwatch calibrate --sensor school --reference centre --parameter pm25 --save
     """
-    from airwatch.api import calibrate_table
+    from airwatch.api.sensors import calibrate_table
 
     if undo is not None:
         if file or sensor or save:

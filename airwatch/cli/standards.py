@@ -39,16 +39,17 @@ def aqi(
 
     Example: airwatch aqi --scheme us-epa pm25=35.9 o3=0.078
     """
-    from airwatch import api
-    from airwatch.store.queries import Table
+    from airwatch.api import indices
 
-    found = api.aqi(values, scheme, date=on, workspace=context.obj)
+    found = indices.aqi(values, scheme, date=on, workspace=context.obj)
     result = {name: getattr(found, name) for name in INDEX_COLUMNS} | {
         "note": " ".join(found.notes)
     }
     if output == "json":
         print(json.dumps(result, indent=2, ensure_ascii=False))
     elif output == "csv":
+        from airwatch.store.queries import Table
+
         show(Table(list(result), [tuple(result.values())]), output)
     else:
         causes = " and ".join(map(label, found.pollutants))

@@ -41,7 +41,7 @@ def init(
 
     Example: airwatch init london --timezone Europe/London --source aurn --near 51.51,-0.13
     """
-    from airwatch.api import create
+    from airwatch.api.workspace import create
 
     with progress():
         workspace = create(
@@ -80,7 +80,7 @@ def demo(
 
     Example: airwatch demo
     """
-    from airwatch import api
+    from airwatch.api import workspace as api
     from airwatch.api.base import open_folder
 
     workspace = api.demo(folder, seed=seed, stations=stations, timezone=timezone)

@@ -27,7 +27,8 @@ def run_study(group: Literal["analyze", "health"], options: Mapping[str, Any]) -
 
     Write its report, print its result, and say what was found and where the page is.
     """
-    from airwatch.api import Analyze, Health
+    from airwatch.api.analyze import Analyze
+    from airwatch.api.health import Health
 
     context, arguments = options["context"], api_arguments(options)
     studies = {"analyze": Analyze, "health": Health}[group](context.obj)

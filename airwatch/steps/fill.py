@@ -85,7 +85,8 @@ def _load(
     first, after = means.index[0].date(), means.index[-1].date() + DAY
     if (after - first).days * (1 if daily else 24) * means.shape[1] > MOST_CELLS:
         raise AirwatchError(
-            f"That is over {MOST_CELLS:,} values, from {first} on. Narrow it with `start=` and `end=`."
+            f"That is over {MOST_CELLS:,} values, from {first} on. "
+            "Narrow it with `start=` and `end=`."
         )
     if daily:
         return means.asfreq("D")

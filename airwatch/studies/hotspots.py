@@ -77,7 +77,8 @@ def hotspots(
         sections.append(_cluster_maps(result.loc[means.index], places, parameter))
     else:
         findings.append(
-            f"Gi* and Moran's I need {FEWEST_STATIONS} stations with coordinates and different means."
+            f"Gi* and Moran's I need {FEWEST_STATIONS} stations with coordinates and different "
+            "means."
         )
     result = result.sort_values("mean", ascending=False).reset_index()
     sections.append(

@@ -47,16 +47,16 @@ def predict_study(
     result.insert(0, "chosen", result.index == best)
     gain = with_intervals(draws[best] - draws[BLIND]).loc["auc"]
 
-    def with_interval(row: pd.Series) -> str:
+    def shown(row: pd.Series) -> str:
         return f"{row['value']:.2f} ({row['lower']:.2f} to {row['upper']:.2f})"
 
     skilled = auc.loc[best, "lower"] > 0.5
     findings = [
         f"The training folds chose {best}. On {len(found.test):,} unseen rows its AUC is "
-        f"{with_interval(auc.loc[best])}, which is {'better' if skilled else 'no better'} than chance. Its "
-        f"balanced accuracy is {with_interval(scores.loc[best, 'balanced_accuracy'])}.",
+        f"{shown(auc.loc[best])}, which is {'better' if skilled else 'no better'} than chance. Its "
+        f"balanced accuracy is {shown(scores.loc[best, 'balanced_accuracy'])}.",
         f"Exposure {'improves' if skilled and gain['lower'] > 0 else 'does not clearly improve'} "
-        f"the prediction: against a model without it, the AUC changes by {with_interval(gain)}.",
+        f"the prediction: against a model without it, the AUC changes by {shown(gain)}.",
     ]
     weights = predict.importance(found, seed)
     figures = {"Importance": bars(weights.to_frame("AUC"), "Variable", "AUC lost when shuffled")}

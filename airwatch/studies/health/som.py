@@ -54,7 +54,8 @@ def som_study(sample: CohortData, side: int, clusters: int, seed: int) -> Study:
         enough = np.bincount(chart.nodes, minlength=side**2) >= sample.hide_below
         return Section(
             heading,
-            f"A blade grows with its input. Nodes of fewer than {sample.hide_below} rows are blank. "
+            f"A blade grows with its input. "
+            f"Nodes of fewer than {sample.hide_below} rows are blank. "
             f"Quantisation error {chart.quantisation_error:.2f} SD; topographic error "
             f"{chart.topographic_error:.0%}.",
             {"Codebook": fans(chart.codebook[enough], chart.clusters, side)} | more,
