@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from html import escape
 from importlib.metadata import version
@@ -78,7 +79,7 @@ class Study:
             for name, figure in section.figures.items():
                 title = f"{section.heading}: {name}" if name in figures else name
                 layout = style | {"title": escape(title, quote=False)} | figure["layout"]
-                figures[title] = graph_objects.Figure(figure["data"], layout)
+                figures[title] = graph_objects.Figure(deepcopy(figure["data"]), layout)
         return figures
 
     def save(self, folder: Path | str | None = None) -> Path:

@@ -1,4 +1,4 @@
-"""The road from a batch to the store: normalise, validate, merge."""
+"""Normalising, validating and storing readings."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -24,7 +24,7 @@ from airwatch.store.readings import Counts, Origin
 from airwatch.workspace import Workspace
 
 READ_AHEAD = 3  # files
-BURST = 4  # files stored before the lock is let go
+FILES_PER_LOCK = 4  # files stored before the lock is let go
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ class Ingest:
                 wait([ahead[0][1]])
                 stored: list[tuple[Path, Receipt | AirwatchError]] = []
                 with self.workspace.database.hold():
-                    while ahead and ahead[0][1].done() and len(stored) < BURST:
+                    while ahead and ahead[0][1].done() and len(stored) < FILES_PER_LOCK:
                         path, checked = ahead.popleft()
                         read_ahead()
                         try:

@@ -1,4 +1,4 @@
-"""What people have decided about periods of readings. Their word outranks the checks."""
+"""What people have decided about periods of readings. Their decisions outrank the checks."""
 
 from datetime import datetime
 

@@ -47,16 +47,16 @@ def predict_study(
     result.insert(0, "chosen", result.index == best)
     gain = with_intervals(draws[best] - draws[BLIND]).loc["auc"]
 
-    def shown(row: pd.Series) -> str:
+    def estimate(row: pd.Series) -> str:
         return f"{row['value']:.2f} ({row['lower']:.2f} to {row['upper']:.2f})"
 
     skilled = auc.loc[best, "lower"] > 0.5
     findings = [
         f"The training folds chose {best}. On {len(found.test):,} unseen rows its AUC is "
-        f"{shown(auc.loc[best])}, which is {'better' if skilled else 'no better'} than chance. Its "
-        f"balanced accuracy is {shown(scores.loc[best, 'balanced_accuracy'])}.",
+        f"{estimate(auc.loc[best])}, which is {'better' if skilled else 'no better'} than "
+        f"chance. Its balanced accuracy is {estimate(scores.loc[best, 'balanced_accuracy'])}.",
         f"Exposure {'improves' if skilled and gain['lower'] > 0 else 'does not clearly improve'} "
-        f"the prediction: against a model without it, the AUC changes by {shown(gain)}.",
+        f"the prediction: against a model without it, the AUC changes by {estimate(gain)}.",
     ]
     weights = predict.importance(found, seed)
     figures = {"Importance": bars(weights.to_frame("AUC"), "Variable", "AUC lost when shuffled")}
