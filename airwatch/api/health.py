@@ -207,9 +207,8 @@ class Health(Base):
         --------
         >>> from airwatch.health import simulation
         >>> days = simulation.city(seed=0, rr=1.02)
-        >>> study = airwatch.Health().timeseries(
-        ...     days, "cases", "pm10", date="date", temperature="temperature"
-        ... )
+        >>> health = airwatch.Health()
+        >>> study = health.timeseries(days, "cases", "pm10", date="date", temperature="temperature")
         >>> bool(study.result["lower"][0] < 1.02 < study.result["upper"][0])
         True
         """
