@@ -34,12 +34,19 @@ if TYPE_CHECKING:
     from airwatch.api.sensors import calibrate_table
     from airwatch.api.workspace import Workspace, create, demo, open
 else:
-    _MODULES = {"aqi": "indices", "calibrate_table": "sensors", "restore": "copies"}
+    _MODULES = {
+        "Analyze": "analyze",
+        "Health": "health",
+        "aqi": "indices",
+        "calibrate_table": "sensors",
+        "restore": "copies",
+        **dict.fromkeys(["Workspace", "create", "demo", "open"], "workspace"),
+    }
 
     def __getattr__(name):
-        if name not in __all__:
+        if name not in _MODULES:
             raise AttributeError(f"module 'airwatch' has no attribute {name!r}")
-        return getattr(import_module(f"airwatch.api.{_MODULES.get(name, 'workspace')}"), name)
+        return getattr(import_module(f"airwatch.api.{_MODULES[name]}"), name)
 
     def __dir__():
         return __all__

@@ -7,13 +7,11 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from airwatch.api.advisories import Advisories
-from airwatch.api.analyze import Analyze
 from airwatch.api.arguments import File, Names, as_list, as_path, check_range
 from airwatch.api.compliance import Limits
 from airwatch.api.copies import Copies
 from airwatch.api.decisions import Decisions
 from airwatch.api.forecasts import Forecasts
-from airwatch.api.health import Health
 from airwatch.api.importing import Importing
 from airwatch.api.readings import Readings
 from airwatch.api.runs import Runs
@@ -23,6 +21,8 @@ from airwatch.workspace import CONFIG
 from airwatch.workspace import Workspace as WorkspaceFolder
 
 if TYPE_CHECKING:
+    from airwatch.api.analyze import Analyze
+    from airwatch.api.health import Health
     from airwatch.config import Config
 
 
@@ -50,12 +50,23 @@ class Workspace(
     def __init__(self, workspace: File | None = None, *, as_rows: bool = False) -> None:
         self.root = WorkspaceFolder(workspace).root
         super().__init__(self.root, as_rows=as_rows)
-        self.analyze, self.health = Analyze(self.root), Health(self.root)
         self.notes: list[str] = []
 
     @property
     def config(self) -> Config:
         return WorkspaceFolder(self.root).config
+
+    @property
+    def analyze(self) -> Analyze:
+        from airwatch.api.analyze import Analyze
+
+        return Analyze(self.root)
+
+    @property
+    def health(self) -> Health:
+        from airwatch.api.health import Health
+
+        return Health(self.root)
 
     def __repr__(self) -> str:
         return f"airwatch.open({str(self.root)!r})"
