@@ -16,7 +16,7 @@ import pandas as pd
 from minisom import MiniSom
 from threadpoolctl import threadpool_limits
 
-from airwatch.cli.studies import load_period
+from airwatch.api.readings import load_period
 from airwatch.clock import DAY
 from airwatch.errors import TooLittleHistory
 from airwatch.patterns import Regimes

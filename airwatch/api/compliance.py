@@ -69,7 +69,7 @@ class Limits(Base):
         0  pm25_year   25.0    pass
         """
         from airwatch.standards.typed import pollutant
-        from airwatch.steps.compliance import Compliance, LeftOut, Question, as_table
+        from airwatch.steps.compliance import Compliance, ComplianceRequest, ExcludedDays, as_table
 
         years, file = sorted({int(each) for each in as_list(year)}), as_path(save) if save else None
         for each in years or [0]:
@@ -85,10 +85,12 @@ class Limits(Base):
             raise AirwatchError("`exceedances=True` needs a limit, as in `hours=pm10_day`.")
         folder, stations = self._open(), as_list(station)
         parameters = [pollutant(name) for name in as_list(parameter)]
-        left_out = [LeftOut.parse(str(text)) for text in as_list(exclude)]
+        left_out = [ExcludedDays.parse(str(text)) for text in as_list(exclude)]
         known = _last_instant(str(known_on), folder.config.timezone) if known_on else None
         reports = [
-            Compliance(folder, Question(each, standard, stations, parameters, left_out, known))
+            Compliance(
+                folder, ComplianceRequest(each, standard, stations, parameters, left_out, known)
+            )
             for each in years
         ]
         results = [] if hours else [result for report in reports for result in report.results()]

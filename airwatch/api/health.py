@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
     from airwatch.report.study import Study
     from airwatch.studies.health.cohort import CohortData
-    from airwatch.studies.health.table import Dating
+    from airwatch.studies.health.table import DateSource
 
 DateOrder = Literal["dmy", "mdy"]
 Design = Literal["timeseries", "case-crossover"]
@@ -470,13 +470,13 @@ class Health(Base):
 
 def _dating(
     date: str | None = None, date_order: DateOrder | None = None, first_day: When | None = None
-) -> Dating:
-    from airwatch.studies.health.table import Dating
+) -> DateSource:
+    from airwatch.studies.health.table import DateSource
 
     check_choice(DateOrder, date_order=date_order)
     if date and first_day:
         raise AirwatchError("Give `date=` or `first_day=`, not both.")
-    return Dating(date, date_order, as_day(first_day, "UTC") if first_day else None)
+    return DateSource(date, date_order, as_day(first_day, "UTC") if first_day else None)
 
 
 def _read_cohort(
@@ -493,14 +493,14 @@ def _read_cohort(
     hide_below: int = HIDE_BELOW,
     **dates: Unpack[DateOptions],
 ) -> CohortData:
-    from airwatch.studies.health.cohort import Columns, read_sample
+    from airwatch.studies.health.cohort import Columns, read_cohort
 
     check_range(0, LONGEST_LAG, lag=lag)
     if not (exposures := as_list(exposure)):
         raise AirwatchError("Name at least one column in `exposure=`.")
     dating = _dating(**dates)
     columns = Columns(outcome, exposures, as_list(trait), dating, person, as_text(case), lag)
-    return read_sample(table, columns, usual_lag, hide_below, complete)
+    return read_cohort(table, columns, usual_lag, hide_below, complete)
 
 
 def _linked_file(save: File | bool, table: object, areas: object) -> Path | None:

@@ -141,7 +141,7 @@ def from_table(
         if len(impossible := values[~values.between(lowest, highest)]):
             raise AirwatchError(
                 f"{columns[role]!r} has the impossible value {impossible.iloc[0]:g}. "
-                f"If that means no reading, give --missing {impossible.iloc[0]:g}."
+                f"If that means no reading, give `missing={impossible.iloc[0]:g}`."
             )
     means = rows.groupby([rows["start"].dt.floor("h"), "instrument"])["raw_value"].mean()
     return means.unstack().reindex(columns=["sensor", "reference", "humidity"])

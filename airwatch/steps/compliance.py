@@ -32,7 +32,7 @@ HOUR_COLUMNS = [
 
 
 @dataclass(frozen=True)
-class LeftOut:
+class ExcludedDays:
     """Days that do not count, for one pollutant or for all."""
 
     first: date
@@ -41,7 +41,7 @@ class LeftOut:
     reason: str = ""
 
     @classmethod
-    def parse(cls, text: str) -> "LeftOut":
+    def parse(cls, text: str) -> "ExcludedDays":
         """Read 2024-03-30, or pm10:2024-03-30..2024-04-01=dust."""
         days, _, reason = text.partition("=")
         parameter, _, days = days.rpartition(":")
@@ -58,19 +58,19 @@ class LeftOut:
 
 
 @dataclass(frozen=True)
-class Question:
+class ComplianceRequest:
     """`known` is the time as of which the report is rebuilt. No stations means all."""
 
     year: int
     standard: str | None = None
     stations: Sequence[str] = ()
     parameters: Sequence[str] = ()
-    left_out: Sequence[LeftOut] = ()
+    left_out: Sequence[ExcludedDays] = ()
     known: datetime | None = None
 
 
 class Compliance:
-    def __init__(self, workspace: Workspace, question: Question) -> None:
+    def __init__(self, workspace: Workspace, question: ComplianceRequest) -> None:
         self.workspace, self.question, self.config = workspace, question, workspace.config
         self.standard = workspace.standard(question.year, question.standard)
         stated = self.standard.ppb_temperature

@@ -8,7 +8,7 @@ from scipy.cluster.hierarchy import dendrogram
 
 from airwatch.errors import AirwatchError
 from airwatch.parameters import label
-from airwatch.patterns import Regimes
+from airwatch.patterns import HourlyRegimes, Regimes
 from airwatch.patterns.days import station_days
 from airwatch.patterns.multivariate import principal_components, station_tree
 from airwatch.patterns.scaling import LogScaler
@@ -23,7 +23,8 @@ STRONG_LOADING = 0.5
 
 def regimes(history: History, hourly: bool = False) -> Study:
     what = "hour" if hourly else "day"
-    model = Regimes.train(known := _hours_as_days(history) if hourly else history)
+    known = _hours_as_days(history) if hourly else history
+    model = (HourlyRegimes if hourly else Regimes).train(known)
     table = station_days(known, model.pollutants)
     days = model.label(known).join(table, on=["station", "day"])
     # An unusual day has a name of its own, which would split the table into scraps.

@@ -2,10 +2,10 @@ import pandas as pd
 import pytest
 
 from airwatch.errors import AirwatchError
-from airwatch.studies.health.cohort import Columns, read_sample
-from airwatch.studies.health.table import Dating, read_table
+from airwatch.studies.health.cohort import Columns, read_cohort
+from airwatch.studies.health.table import DateSource, read_table
 
-DAY = Dating("day")
+DAY = DateSource("day")
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def test_a_table_as_people_save_it(saved, text):
     [
         ("day,pm\n2024-01-13,1\n2024-01-14,Secret\n", "line 3: 'pm'"),
         ("day,pm\nSecret,1\n", "line 2: 'day'"),
-        ("day,pm\n07/08/2024,1\n", "--date-order"),
+        ("day,pm\n07/08/2024,1\n", "date_order="),
         ("day,pm\n2024-01-13,1,Secret\n2024-01-14,2\n", "Line 2"),
         ("Secret,07/08/2024,1\nSecret,07/08/2024,2\n", "no header"),
         ("day,pm,pm\n2024-01-13,1,2\n", "two columns"),
@@ -59,11 +59,11 @@ def test_answers_and_categories_ignore_case(saved):
 def test_the_lag_comes_from_a_linked_column_or_from_the_calendar(saved):
     def exposures(text, dating=DAY, lag=None):
         columns = Columns("ill", ["so2"], [], dating, None, None, lag)
-        return read_sample(saved(text), columns, 2, 5).cohort.exposures.to_dict("list")
+        return read_cohort(saved(text), columns, 2, 5).cohort.exposures.to_dict("list")
 
-    assert exposures("ill,so2,so2_lag2\n1,5,7\n", Dating()) == {"so2_lag2": [7]}
+    assert exposures("ill,so2,so2_lag2\n1,5,7\n", DateSource()) == {"so2_lag2": [7]}
     series = "day,ill,so2\n" + "".join(f"2024-01-0{n},1,{n}\n" for n in (9, 1, 2, 3, 4, 5, 7))
     assert exposures(series) == {"so2_lag2": [7, 1, 2, 3, 5]}
-    assert exposures("ill,so2\n1,5\n", Dating()) == {"so2": [5]}
+    assert exposures("ill,so2\n1,5\n", DateSource()) == {"so2": [5]}
     with pytest.raises(AirwatchError, match="so2_lag1"):
-        exposures("ill,so2\n1,5\n", Dating(), lag=1)
+        exposures("ill,so2\n1,5\n", DateSource(), lag=1)

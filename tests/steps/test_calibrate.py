@@ -146,7 +146,7 @@ def test_a_table_as_people_save_it(tmp_path):
     )
     pairs = from_table(file, COLUMNS, ["-200"]).sort_index()
     np.testing.assert_equal(pairs.to_numpy(), [[900, 20.5, 40], [1200.5, np.nan, 50]])
-    with pytest.raises(AirwatchError, match="--missing -200"):
+    with pytest.raises(AirwatchError, match="missing=-200"):
         from_table(file, COLUMNS, [])
     with pytest.raises(AirwatchError, match="no column 'Volts'"):
         from_table(file, COLUMNS | {"sensor": "Volts"}, [])

@@ -11,7 +11,7 @@ from airwatch.errors import AirwatchError
 from airwatch.events.decisions import Decision
 from airwatch.new_workspace import create
 from airwatch.sources.files import ReadOptions
-from airwatch.steps.compliance import Compliance, LeftOut, Question
+from airwatch.steps.compliance import Compliance, ComplianceRequest, ExcludedDays
 from airwatch.steps.ingest import Ingest
 from airwatch.store import batches, decisions
 from tests.support import airwatch, readings, store
@@ -35,12 +35,12 @@ def days(values, **columns):
 
 
 def results(workspace, standard="eu", year=2025, **question):
-    found = Compliance(workspace, Question(year, standard, **question)).results()
+    found = Compliance(workspace, ComplianceRequest(year, standard, **question)).results()
     return {result.name: result for result in found}
 
 
 def listed(workspace, name, standard="eu", **options):
-    table = Compliance(workspace, Question(2025, standard)).hours(name, **options)
+    table = Compliance(workspace, ComplianceRequest(2025, standard)).hours(name, **options)
     return [dict(zip(table.columns, row, strict=True)) for row in table.rows]
 
 
@@ -68,7 +68,9 @@ def test_a_ratified_value_takes_an_exceedance_away_and_history_keeps_it(workspac
         results(workspace, known=datetime(2020, 1, 1, tzinfo=UTC))
     with workspace.database.write() as con:
         batches.undo(con, 1)
-    assert "undone since" in " ".join(Compliance(workspace, Question(2025, known=then)).notes())
+    assert "undone since" in " ".join(
+        Compliance(workspace, ComplianceRequest(2025, known=then)).notes()
+    )
 
 
 def test_decisions_count_from_when_they_were_made_until_they_were_undone(workspace):
@@ -102,7 +104,9 @@ def test_it_says_what_decides_a_verdict(workspace):
     decide(workspace, "clear", 1, 2)
     assert results(workspace)["pm10_day"].suspect == 0
 
-    dust = [LeftOut(date(2025, 1, 5), date(2025, 1, 6), name, "dust") for name in ("pm10", "no2")]
+    dust = [
+        ExcludedDays(date(2025, 1, 5), date(2025, 1, 6), name, "dust") for name in ("pm10", "no2")
+    ]
     without = results(workspace, left_out=dust[:1])["pm10_day"]
     assert (without.exceedances, without.capture, without.verdict) == (34, 100, "pass")
     assert without.decided_by == "days left out (else fail)"
@@ -121,7 +125,9 @@ def test_only_valid_whole_hours_of_reference_monitors_count(workspace):
     store(workspace, readings([500] * 9, instrument="model", modelled=True, **gas))
     quarters = [50, 50, 50, None, 400, 400, None, None]
     store(workspace, readings(quarters, "2025-02-01T00:00Z", 15, instrument="a", **gas))
-    [result] = [r for r in Compliance(workspace, Question(2025, "eu")).results() if r.limit == 40]
+    [result] = [
+        r for r in Compliance(workspace, ComplianceRequest(2025, "eu")).results() if r.limit == 40
+    ]
     assert (result.statistic, result.capture) == (30, pytest.approx(300 / 8760))
     hours = [(row["instrument"], row["value"]) for row in listed(workspace, "no2_year")]
     assert hours == [("a", 10), ("b", 30), ("a", 50)]
@@ -143,7 +149,7 @@ def test_the_hours_behind_an_exceedance_reach_into_the_day_before(workspace):
 def test_a_silent_monitor_is_listed_and_a_later_one_is_not(workspace):
     starts = {"A": "2025", "Closed": "2024", "Later": "2026"}
     store(workspace, *(days([9], station=s, start=f"{y}-06-01T00:00Z") for s, y in starts.items()))
-    found = Compliance(workspace, Question(2025, "eu")).results()
+    found = Compliance(workspace, ComplianceRequest(2025, "eu")).results()
     notes = {result.station: result.note for result in found}
     assert notes == {"A": "2025: capture under 90 %.", "Closed": "2025: no data."}
 

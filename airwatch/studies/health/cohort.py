@@ -14,7 +14,7 @@ from airwatch.health.exposure import window_name
 from airwatch.report.study import fingerprint
 from airwatch.sources.files.names import fold
 from airwatch.sources.files.numbers import as_code
-from airwatch.studies.health.table import Dating, HealthTable, read_table
+from airwatch.studies.health.table import DateSource, HealthTable, read_table
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Columns:
     outcome: str
     exposures: Sequence[str]
     traits: Sequence[str]
-    dating: Dating
+    dating: DateSource
     person: str | None
     case: str | None
     lag: int | None
@@ -41,7 +41,7 @@ class CohortData:
     hide_below: int
 
 
-def read_sample(
+def read_cohort(
     source: Path | str | pd.DataFrame,
     columns: Columns,
     usual_lag: int,

@@ -21,7 +21,7 @@ from airwatch.sources.files.numbers import as_code
 from airwatch.spatial.estimators import BLOCK, between
 from airwatch.spatial.interpolation import PLACE
 from airwatch.studies.health import heading
-from airwatch.studies.health.table import Dating, HealthTable, read_table
+from airwatch.studies.health.table import DateSource, HealthTable, read_table
 from airwatch.timeseries.history import History
 
 CITY = "city series"
@@ -43,7 +43,7 @@ class Places:
             raise AirwatchError("`latitude=` goes with `longitude=`, and `area=` with `areas=`.")
 
 
-def people_of(table: HealthTable, dating: Dating, places: Places) -> pd.DataFrame:
+def people_of(table: HealthTable, dating: DateSource, places: Places) -> pd.DataFrame:
     """Return each row's `date`, its place if any is named, and how it is to `link`."""
     people = pd.DataFrame({"date": table.dates(dating, strict=False), "link": CITY})
     if people["date"].isna().all():
@@ -175,7 +175,7 @@ def with_exposures(source: object, table: HealthTable, linked: pd.DataFrame) -> 
 
 
 def write_linked(
-    path: Path, table: HealthTable, dates: pd.Series, dating: Dating, linked: pd.DataFrame
+    path: Path, table: HealthTable, dates: pd.Series, dating: DateSource, linked: pd.DataFrame
 ) -> None:
     """Write the table with its new columns, for its owner's eyes only."""
     columns = {}

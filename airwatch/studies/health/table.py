@@ -24,7 +24,7 @@ NO_CATEGORY = MISSING_WORDS - {"none", "nil"}
 
 
 @dataclass(frozen=True)
-class Dating:
+class DateSource:
     """Dates are in a `column`, or else the rows are consecutive days from `first_day`."""
 
     column: str | None = None
@@ -80,7 +80,7 @@ class HealthTable:
             )
         return labels
 
-    def dates(self, dating: Dating, strict: bool = True) -> pd.Series:
+    def dates(self, dating: DateSource, strict: bool = True) -> pd.Series:
         """Return each row's day, as written: a time and a zone are ignored."""
         if not dating:
             raise AirwatchError(
@@ -99,7 +99,7 @@ class HealthTable:
         except AirwatchError:
             raise AirwatchError(
                 f"{self.file}: the order of day and month in {quoted(dating.column)} is ambiguous "
-                "or mixed. Write dates as 2024-12-20, or give --date-order dmy or mdy."
+                "or mixed. Write dates as 2024-12-20, or give `date_order=dmy` or mdy."
             ) from None
 
         def read(cell: str) -> float:

@@ -14,7 +14,7 @@ from airwatch.report.figures import bars, lines
 from airwatch.report.study import Section, Study, fingerprint
 from airwatch.studies.health import CAUTION, heading
 from airwatch.studies.health.charts import intervals, risk_curve
-from airwatch.studies.health.table import Dating, HealthTable
+from airwatch.studies.health.table import DateSource, HealthTable
 
 PERCENTILES = [0.01, 0.1, 0.75, 0.9, 0.99]
 MOST_CITIES = 500
@@ -45,7 +45,7 @@ def read_months(text: str) -> list[int]:
     return [(first + n - 1) % 12 + 1 for n in range((last - first) % 12 + 1)]
 
 
-def daily_table(table: HealthTable, dating: Dating, model: Model) -> pd.DataFrame:
+def daily_table(table: HealthTable, dating: DateSource, model: Model) -> pd.DataFrame:
     """Return the model's columns by date."""
     names = filter(None, [model.outcome, model.exposure, model.temperature])
     days = pd.DataFrame(
