@@ -2,7 +2,7 @@
 
 python -m benchmarks.forecasts accuracy [beijing | mexico]
 python -m benchmarks.forecasts validation [beijing | mexico]    (earlier days, to choose on)
-python -m benchmarks.forecasts svr arima    (ARIMA_PYTHON names a Python that has statsforecast)
+python -m benchmarks.forecasts svr arima    (ARIMA_PYTHON features a Python that has statsforecast)
 """
 
 import sys
@@ -20,8 +20,10 @@ from threadpoolctl import threadpool_limits
 
 from airwatch.clock import DAY, day_start
 from airwatch.forecast import Inputs, PooledSVR
-from airwatch.forecast.candidates import COST, PENALTY
-from airwatch.forecast.view import root
+from airwatch.forecast.candidates import RIDGE_PENALTY
+from airwatch.forecast.estimators import SVR_COST
+from airwatch.forecast.feature_matrix import Group
+from airwatch.forecast.windows import root
 from airwatch.steps.backtest import backtest
 from airwatch.store import history
 from airwatch.timeseries.history import History
@@ -72,10 +74,14 @@ def svr(workspace: Workspace) -> None:
     stations, first = inputs.history.stations.index, inputs.history.daily["pm25"]["mean"].index[0]
     tables = []
     for parameter in ("pm25", "pm10"):
-        cases = inputs.cases((parameter, "mean"), first, 0, stations)
-        names = [name for name in cases.names if name.count("/") == 1 and "others" not in name]
-        target = (root(cases.observed[:, 0]) - root(cases.level)) / cases.scale
-        tables.append(pd.DataFrame(cases.columns(names), cases.day).assign(target=target))
+        matrix = inputs.feature_matrix((parameter, "mean"), first, 0, stations)
+        features = [
+            f for f in matrix.features if not f.lead and f.group is not Group.OTHER_POLLUTANTS
+        ]
+        target = (root(matrix.observed[:, 0]) - root(matrix.mean_28d)) / matrix.scale
+        tables.append(
+            pd.DataFrame(matrix.columns(features), matrix.issue_day).assign(target=target)
+        )
     table = pd.concat(tables).dropna(subset="target").sort_index(kind="stable")
     y = table.pop("target").to_numpy()
     y = y / y[:ROWS].std()
@@ -87,10 +93,17 @@ def svr(workspace: Workspace) -> None:
         return time.process_time() - start, root_mean_squared_error(y[ROWS:], forecast)
 
     print(f"{ROWS} rows by {X.shape[1]} inputs, scored on {len(y) - ROWS}")
-    caution = ROWS / table.index[:ROWS].nunique()  # as the flow sets it
-    for C, work in ((COST / caution, "An SVR on 20,000 rows"), (0.05, "The same at C 0.05")):
+    rows_per_day = ROWS / table.index[:ROWS].nunique()
+    for C, work in (
+        (SVR_COST / rows_per_day, "An SVR on 20,000 rows"),
+        (0.05, "The same at C 0.05"),
+    ):
         theirs = timed(SVR(C=C, epsilon=0.2, gamma=0.5 / X.shape[1]))
-        ours = timed(PooledSVR(C=C, epsilon=0.2, gamma=0.5, alpha=PENALTY * caution, max_rows=ROWS))
+        ours = timed(
+            PooledSVR(
+                C=C, epsilon=0.2, gamma=0.5, alpha=RIDGE_PENALTY * rows_per_day, max_rows=ROWS
+            )
+        )
         race(work, theirs[0], ours[0], f"RMSE {ours[1] / theirs[1]:.3f} of the peer's")
 
 

@@ -1,156 +1,141 @@
-"""The ways to forecast: three learners, their ensemble, and two baselines."""
+"""The candidate forecasts: an ensemble, its three members, and two baselines."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from zipfile import ZIP_DEFLATED
 
 import numpy as np
-from numpy.typing import NDArray
+from sklearn.pipeline import Pipeline, make_pipeline
+from threadpoolctl import ThreadpoolController
 
-from airwatch.forecast.features import TRACE, Cases
-from airwatch.forecast.learners import Network, Trees
-from airwatch.forecast.surroundings import LEADS
-from airwatch.forecast.svr import Bumps, Plane, PooledSVR
-from airwatch.forecast.view import Array, root
-from airwatch.timeseries.averages import quantile
+from airwatch.forecast.estimators import (
+    MEMBER_WEIGHTS,
+    PooledSVR,
+    ResidualEnsemble,
+    RobustRidge,
+    Winsorizer,
+)
+from airwatch.forecast.feature_matrix import LEADS, TRACE, Feature, FeatureMatrix, Group
+from airwatch.forecast.windows import Array, root
 
-State = dict[str, NDArray[Any]]
-
-LEARNT = ("ensemble", "svr", "trees", "network")
+FITTED = ("ensemble", *MEMBER_WEIGHTS)
 PERSISTENCE, CLIMATOLOGY = BASELINES = ("baseline-persistence", "baseline-climatology")
-CANDIDATES = (*LEARNT, *BASELINES)
-SHARES = np.array([0.4, 0.3, 0.3])  # of the SVR, the trees and the network in the ensemble
-PARTS = {"plane": Plane, "bumps": Bumps, "trees": Trees, "network": Network}
-ROWS = (6000, 4000, 4000)  # the most that each lead learns from
-PENALTY = 200.0
-LATER = (1, 12, 36)  # the plane's penalty at each lead, over that at the first
-FADING = 3  # the learners' evidence for each lead over that for the next
-OWN = ("hours", "days")
-RARE = 0.005
-COST = 0.3
-GAMMA = 1.0
-RELEARNT = 0.5  # the share of the plane that the trees learn again, so that they err differently
+CANDIDATES = (*FITTED, *BASELINES)
+MAX_ROWS = {1: 6000, 2: 4000, 3: 4000}  # by lead
+RIDGE_PENALTY = 200.0  # for one row a day
+PENALTY_FACTOR = {1: 1, 2: 12, 3: 36}  # by lead
+SIGNAL_DECAY = 3  # each further lead divides the effective sample size by this
+# Beside scikit-learn's estimators, all that a stored model may hold.
+TRUSTED_TYPES = [
+    *(PooledSVR, ResidualEnsemble, RobustRidge, Winsorizer),
+    "numpy.dtype",
+    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
+]
 
 
 @dataclass(frozen=True)
-class Lead:
-    """The learners of one lead, shared by all stations.
+class LeadModel:
+    """The fitted scikit-learn pipeline of one lead, shared by all stations.
 
-    They forecast how far the root of the concentration departs from the root of the station's
-    level. So they serve stations that they never saw, and with no signal they give the level.
-    Each builds on one plane, which carries them beyond the training range.
+    Its target is the anomaly of the concentration's square root from that of the station's 28-day
+    mean. So it serves stations that it never saw, and with no signal it gives that mean.
     """
 
-    names: list[str]
-    bounds: Array
-    span: Array  # the least and the most that the plane forecast in training
-    plane: Plane
-    bumps: Bumps
-    trees: Trees
-    network: Network
+    features: list[Feature]
+    pipeline: Pipeline
+    source: bytes = field(default=b"", repr=False)  # what it was loaded from
 
     @classmethod
-    def fit(cls, cases: Cases, usable: list[str], lead: int, before: "Lead | None") -> "Lead":
-        known = np.flatnonzero(np.isfinite(cases.observed[:, lead - 1]))
-        cases = cases[np.random.default_rng(0).permutation(known)[: ROWS[lead - 1]]]
-        names = [name for name in usable if name.split("/")[2:] in ([], [str(lead)])]
-        inputs = cases.columns(names)
-        # Only the pollutant's own course may go beyond what was seen: a freak shower may not.
-        bounds = np.array([quantile(inputs, RARE), quantile(inputs, 1 - RARE)])
-        free = np.isnan(bounds[0]) | [name.startswith(OWN) for name in names]
-        bounds[:, free] = [[-np.inf], [np.inf]]
-        inputs = np.clip(inputs, *bounds)
+    def fit(
+        cls, matrix: FeatureMatrix, usable: list[Feature], lead: int, previous: "LeadModel | None"
+    ) -> "LeadModel":
+        known = np.flatnonzero(np.isfinite(matrix.observed[:, lead - 1]))
+        matrix = matrix[np.random.default_rng(0).permutation(known)[: MAX_ROWS[lead]]]
+        features = [feature for feature in usable if feature.lead in (None, lead)]
+        values, observed = matrix.columns(features), matrix.observed[:, lead - 1]
+        # Only the pollutant's own readings may extrapolate: a freak shower may not.
+        exempt = np.array([feature.group in (Group.HOURS, Group.DAYS) for feature in features])
 
-        # A day's stations say much the same, so the evidence is counted in days, not in rows.
-        days = len(np.unique(cases.day))
-        # A later lead has less signal of its own, so it is held close to a fainter copy of the one
-        # before. What is known of its own day, the calendar and the forecast weather, stays free.
-        prior = before.slopes(names) if before else None
-        dated = [name.count("/") == 2 for name in names]
-        alpha = PENALTY * len(cases) / days * np.where(dated, 1, LATER[lead - 1])
-        evidence = days / FADING ** (lead - 1)
+        # A day's stations are strongly correlated, so the sample size is counted in days.
+        days = len(np.unique(matrix.issue_day))
+        # A later lead has less signal, so it is shrunk towards the previous lead's coefficients.
+        # The features of its own day, the calendar and the forecast weather, are not.
+        prior = previous.coefficients(features) if previous else None
+        factors = np.array([1 if feature.lead else PENALTY_FACTOR[lead] for feature in features])
+        alpha = RIDGE_PENALTY * len(matrix) / days * factors
 
-        observed = cases.observed[:, lead - 1]
-        roots = (root(observed) - root(cases.level)) / cases.scale
-        rough = Plane.fit(inputs, roots, alpha, prior=prior)
-        target = _unbiased(observed, rough.predict(rough.scaled(inputs)), cases)
+        anomaly = (root(observed) - root(matrix.mean_28d)) / matrix.scale
+        pilot = make_pipeline(Winsorizer(exempt=exempt), RobustRidge(alpha, prior))
+        target = _working_response(observed, pilot.fit(values, anomaly).predict(values), matrix)
+        ensemble = ResidualEnsemble(days / SIGNAL_DECAY ** (lead - 1), alpha, prior)
+        return cls(features, make_pipeline(Winsorizer(exempt=exempt), ensemble).fit(values, target))
 
-        svr = PooledSVR(
-            C=COST * evidence / len(cases), gamma=GAMMA, alpha=alpha, max_rows=len(cases)
-        )
-        plane = svr.fit(inputs, target, prior).plane_
-        scaled = plane.scaled(inputs)
-        linear = plane.predict(scaled)
-        trees = Trees.fit(scaled, target - linear + RELEARNT * linear, evidence)
-        network = Network.fit(scaled, target - linear, evidence)
-        span = np.array([linear.min(), linear.max()])
-        return cls(names, bounds, span, plane, svr.bumps_, trees, network)
+    def coefficients(self, features: list[Feature]) -> Array:
+        """Return the ridge coefficient of each feature, or 0 for one that it does not use."""
+        own = dict(zip(self.features, self.pipeline[-1].svr_.ridge_.coef_, strict=True))
+        return np.array([own.get(feature, 0) for feature in features])
 
-    def slopes(self, names: list[str]) -> Array:
-        """Return the plane's slope for each of the inputs, or 0 for one that it lacks."""
-        own = dict(zip(self.names, self.plane.slopes / self.plane.scale, strict=True))
-        return np.array([own.get(name, 0) for name in names])
+    def predict(self, values: Array, mean_28d: Array, scale: Array) -> Array:
+        """Return concentrations in µg/m³, as `FITTED` by rows."""
+        if not len(values):
+            return np.empty((len(FITTED), 0))
+        with _thread_pools().limit(limits=1):  # on so few rows, threads only wait for each other
+            members = self.pipeline.transform(values).T
+        anomalies = np.vstack([list(MEMBER_WEIGHTS.values()) @ members, members])
+        return np.asarray(np.maximum(root(mean_28d) + scale * anomalies, 0) ** 2)
 
-    def forecast(self, inputs: Array, level: Array, scale: Array) -> Array:
-        """Return concentrations, as `LEARNT` by cases."""
-        scaled = self.plane.scaled(np.clip(inputs, *self.bounds))
-        linear = self.plane.predict(scaled)
-        each = [
-            linear + self.bumps.predict(scaled),
-            linear - RELEARNT * np.clip(linear, *self.span) + self.trees.predict(scaled),
-            linear + self.network.predict(scaled),
-        ]
-        departures = np.vstack([SHARES @ each, *each])
-        return np.asarray(np.maximum(root(level) + scale * departures, 0) ** 2)
+    def dumps(self) -> bytes:
+        """Return it as a skops file. One that was loaded is not serialised again."""
+        if self.source:
+            return self.source
+        import skops.io  # slow to import, and a backtest has no use for it
+
+        # As one array, since skops is slow on many small objects.
+        features = np.array([(f.group.name, f.name, str(f.lead or 0)) for f in self.features])
+        return bytes(skops.io.dumps((features, self.pipeline), compression=ZIP_DEFLATED))
+
+    @staticmethod
+    @lru_cache(maxsize=64)  # each day of a replay reads the same files
+    def loads(source: bytes) -> "LeadModel":
+        """Load a skops file. Raises ValueError if it is damaged or holds an untrusted type."""
+        import skops.io
+
+        try:
+            rows, pipeline = skops.io.loads(source, trusted=TRUSTED_TYPES)
+            features = [Feature(Group[g], name, int(n) or None) for g, name, n in rows.tolist()]
+        except Exception as error:  # skops passes on whatever its readers raise
+            raise ValueError(f"The stored pipeline cannot be loaded: {error}") from error
+        return LeadModel(features, pipeline, source)
 
 
-def _unbiased(observed: Array, rough: Array, cases: Cases) -> Array:
-    """Return departures that read each concentration off the root's tangent at a `rough` forecast.
+_thread_pools = cache(ThreadpoolController)
 
-    The mean of roots squares to less than the mean concentration, and most so in the seasons that
-    swing most. The mean along the tangent does not. This is the working response of a GLM.
+
+def _working_response(observed: Array, pilot: Array, matrix: FeatureMatrix) -> Array:
+    """Return the working response of a GLM with a square-root link, at a `pilot` fit's anomalies.
+
+    Fitting the roots themselves would underestimate the mean concentration, and most so in the
+    seasons that vary most.
     """
-    level = root(cases.level)
-    expected = np.maximum(level + cases.scale * rough, level / 2 + TRACE)
-    return np.asarray(((expected + np.maximum(observed, 0) / expected) / 2 - level) / cases.scale)
+    usual = root(matrix.mean_28d)
+    expected = np.maximum(usual + matrix.scale * pilot, usual / 2 + TRACE)
+    return np.asarray(((expected + np.maximum(observed, 0) / expected) / 2 - usual) / matrix.scale)
 
 
-def fit(cases: Cases, usable: list[str]) -> list[Lead]:
-    leads: list[Lead] = []
+def fit(matrix: FeatureMatrix, usable: list[Feature]) -> list[LeadModel]:
+    """Fit a model for each lead on the `usable` features."""
+    models: list[LeadModel] = []
     for lead in LEADS:
-        leads.append(Lead.fit(cases, usable, lead, leads[-1] if leads else None))
-    return leads
+        models.append(LeadModel.fit(matrix, usable, lead, models[-1] if models else None))
+    return models
 
 
-def forecast(leads: list[Lead], cases: Cases) -> Array:
-    """Return concentrations as `CANDIDATES` by cases by leads, with NaN for learners not fitted."""
-    table = np.full((len(CANDIDATES), len(cases), len(LEADS)), np.nan)
-    for column, lead in enumerate(leads):
-        inputs = cases.columns(lead.names)
-        table[: len(LEARNT), :, column] = lead.forecast(inputs, cases.level, cases.scale)
-    table[len(LEARNT) :] = np.maximum([cases.persistence, cases.level], 0)[:, :, None]
+def predict(models: list[LeadModel], matrix: FeatureMatrix) -> Array:
+    """Return µg/m³ as `CANDIDATES` by rows by leads. With no `models`, `FITTED` are NaN."""
+    table = np.full((len(CANDIDATES), len(matrix), len(LEADS)), np.nan)
+    for column, model in enumerate(models):
+        values = matrix.columns(model.features)
+        table[: len(FITTED), :, column] = model.predict(values, matrix.mean_28d, matrix.scale)
+    table[len(FITTED) :] = np.maximum([matrix.persistence, matrix.mean_28d], 0)[:, :, None]
     return table
-
-
-def state(leads: list[Lead]) -> State:
-    """Return one record for each lead. An array for each field would be slow to store and load."""
-    stored = {}
-    for number, lead in zip(LEADS, leads, strict=False):
-        arrays = {"names": np.array(lead.names, "S"), "bounds": lead.bounds, "span": lead.span}
-        for part in PARTS:
-            arrays |= {f"{part} {name}": v for name, v in vars(getattr(lead, part)).items()}
-        layout = [(name, values.dtype, values.shape) for name, values in arrays.items()]
-        stored[f"lead {number}"] = np.array(tuple(arrays.values()), layout)
-    return stored
-
-
-def load(stored: Mapping[str, NDArray[Any]]) -> list[Lead]:
-    leads = []
-    for record in (stored[f"lead {number}"] for number in LEADS):
-        parts = {
-            part: kind(*(record[f"{part} {field.name}"].copy() for field in fields(kind)))
-            for part, kind in PARTS.items()
-        }
-        names = record["names"].astype(str).tolist()
-        leads.append(Lead(names, record["bounds"], record["span"], **parts))
-    return leads

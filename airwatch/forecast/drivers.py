@@ -1,67 +1,55 @@
-"""What drove each forecast, in one line."""
-
-from collections.abc import Sequence
+"""The published forecast of one lead, with a line on the features that drove it."""
 
 import numpy as np
 
-from airwatch.forecast.candidates import CLIMATOLOGY, LEARNT, PERSISTENCE, Lead
-from airwatch.forecast.features import Cases
-from airwatch.forecast.view import Array
+from airwatch.forecast.candidates import CLIMATOLOGY, FITTED, PERSISTENCE, LeadModel
+from airwatch.forecast.feature_matrix import FeatureMatrix, Group
+from airwatch.forecast.windows import Array
 
-PHRASES = {
-    "hours": "the last hours' readings",
-    "days": "the last days' readings",
-    "others": "the other pollutants",
-    "calendar": "the day of the week or holiday",
-    "season": "the season",
-    "level": "the pull towards the long-run mean",
-}
-BASELINE_LINES = {
-    PERSISTENCE: "A baseline: the same as the last complete day.",
-    CLIMATOLOGY: "A baseline: the station's mean over the last 28 days.",
-}
-NAMED = 2
-SLIGHT = 0.03  # of the level; a smaller effect is not named
-NEAR = 0.1
+MAX_DRIVERS = 2
+MIN_EFFECT = 0.03  # of the 28-day mean; a smaller effect is not named
+NEAR = 0.1  # of the 28-day mean
 
 
-def drivers(models: Sequence[str], leads: list[Lead], cases: Cases, forecast: Array) -> list[str]:
-    """Return a line for each case and lead, case by case."""
-    lines = [
-        [BASELINE_LINES[model]] * len(cases)
-        if model in BASELINE_LINES
-        else _lines(model, leads[column], forecast[:, column], cases)
-        for column, model in enumerate(models)
-    ]
-    return [line for case in zip(*lines, strict=True) for line in case]
+def predict_with_drivers(
+    candidate: str, lead: int, models: list[LeadModel], matrix: FeatureMatrix
+) -> tuple[Array, list[str]]:
+    """Return a candidate's forecast in µg/m³ and its explanation, for each row.
 
+    A group's effect is how far the forecast moves when its features are set to their means.
+    """
+    if candidate == PERSISTENCE:
+        line = "A baseline: the same as the last complete day."
+        return np.maximum(matrix.persistence, 0), [line] * len(matrix)
+    if candidate == CLIMATOLOGY:
+        line = "A baseline: the station's mean over the last 28 days."
+        return np.maximum(matrix.mean_28d, 0), [line] * len(matrix)
 
-def _lines(model: str, lead: Lead, forecast: Array, cases: Cases) -> list[str]:
-    """A topic's effect is how far the forecast moves when its inputs are made ordinary."""
-    topics, topic = np.unique([name.split("/")[0] for name in lead.names], return_inverse=True)
-    hidden = topic == np.arange(len(topics))[:, None, None]
-    inputs = np.where(hidden, np.nan, cases.columns(lead.names)).reshape(-1, len(topic))
-    level, scale = np.tile(cases.level, len(topics)), np.tile(cases.scale, len(topics))
-    without = lead.forecast(inputs, level, scale)[LEARNT.index(model)]
-    effects = (forecast - without.reshape(len(topics), len(cases))).T
-    phrases = [PHRASES.get(name, f"the {name}") for name in topics]
-    return [
-        _line(value, usual, dict(zip(phrases, effect, strict=True)))
-        for value, usual, effect in zip(forecast, cases.level, effects.tolist(), strict=True)
+    model = models[lead - 1]
+    groups = sorted({feature.group for feature in model.features})
+    # One call predicts the rows as they are, and then without each group.
+    masks = np.array([[f.group is group for f in model.features] for group in (None, *groups)])
+    values = np.where(masks[:, None], np.nan, matrix.columns(model.features))
+    mean_28d, scale = np.tile([matrix.mean_28d, matrix.scale], len(masks))
+    predicted = model.predict(np.concatenate(values), mean_28d, scale)[FITTED.index(candidate)]
+    forecast, *without = predicted.reshape(len(masks), len(matrix))
+    effects = (forecast - without).T.tolist()
+    return forecast, [
+        _line(value, max(mean, 0), dict(zip(groups, effect, strict=True)))
+        for value, mean, effect in zip(forecast, matrix.mean_28d, effects, strict=True)
     ]
 
 
-def _line(forecast: float, level: float, effects: dict[str, float]) -> str:
-    level = max(level, 0)
-    side = 0 if abs(forecast - level) <= NEAR * level else 1 if forecast > level else -1
-    digits = int(level < 10)
-    start = f"{('Near', 'Above', 'Below')[side]} its 28-day mean of {level:.{digits}f} µg/m³"
-    least = max(SLIGHT * level, 10**-digits)
-    named = [name for name, effect in effects.items() if abs(effect) >= least]
-    # What explains the departure comes before what works against it.
-    named.sort(key=lambda name: (side * effects[name] < 0, -abs(effects[name])))
+def _line(forecast: float, mean_28d: float, effects: dict[Group, float]) -> str:
+    side = 0 if abs(forecast - mean_28d) <= NEAR * mean_28d else 1 if forecast > mean_28d else -1
+    digits = int(mean_28d < 10)
+    start = f"{('Near', 'Above', 'Below')[side]} its 28-day mean of {mean_28d:.{digits}f} µg/m³"
+    least = max(MIN_EFFECT * mean_28d, 10**-digits)
+    groups = [group for group, effect in effects.items() if abs(effect) >= least]
+    # What explains the anomaly comes before what works against it.
+    groups.sort(key=lambda group: (side * effects[group] < 0, -abs(effects[group])))
     parts = [
-        f"{'up' if effects[name] > 0 else 'down'} {abs(effects[name]):.{digits}f} for {name}"
-        for name in named[:NAMED]
+        f"{'up' if effects[group] > 0 else 'down'} {abs(effects[group]):.{digits}f} for {group}"
+        for group in groups[:MAX_DRIVERS]
     ]
     return f"{start}: {', '.join(parts) or 'nothing stands out'}."

@@ -1,225 +1,202 @@
-"""What was known when each forecast was issued. Training and forecasting share this one path."""
+"""Building features from what was known at each issue time, for training and forecasting alike."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import cache
 
 import holidays
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from airwatch.clock import DAY
 from airwatch.forecast import feed
-from airwatch.forecast.feed import LEVEL_DAYS
-from airwatch.forecast.surroundings import LEADS, LEVEL_HOURS, Field, surroundings
-from airwatch.forecast.view import (
+from airwatch.forecast.feature_matrix import LEADS, TRACE, Feature, FeatureMatrix, Group
+from airwatch.forecast.feed import MEAN_DAYS
+from airwatch.forecast.spatial_features import MEAN_HOURS, SpatialFeatures, spatial_features
+from airwatch.forecast.windows import (
     Array,
-    View,
-    Windows,
-    earlier_mean,
+    IssueWindows,
+    TrailingMeans,
     first_known,
     root,
+    trailing_mean_28d,
     weighted_mean,
 )
 from airwatch.timeseries.averages import HOURS_A_DAY_NEEDS
+from airwatch.timeseries.harmonics import harmonics
 from airwatch.timeseries.history import History
 
 SPANS = (24, 12, 6, 3, 1)  # hours before the end of the readings
-TRACE = 0.1  # µg/m³, added to keep a ratio of near-zero concentrations in bounds
-SMALLEST_SHARE = 0.25  # below it, a station's swings are mostly its instrument's noise
-
-
-@dataclass(frozen=True)
-class Cases:
-    """One case for each issue day and station, day by day, with concentrations in µg/m³.
-
-    Attributes
-    ----------
-    inputs
-        Cases by `names`, with NaN for what was not known.
-    persistence
-        The last complete day.
-    level
-        The mean of the last 28 days.
-    scale
-        The size of the station's swings in `root` units, beside those of the network.
-    observed
-        Cases by leads: what then happened, or NaN.
-    """
-
-    names: list[str]
-    day: NDArray[np.datetime64]
-    station: NDArray[np.object_]
-    inputs: Array
-    persistence: Array
-    level: Array
-    scale: Array
-    observed: Array
-
-    def __len__(self) -> int:
-        return len(self.day)
-
-    def __getitem__(self, rows: NDArray[np.bool_] | NDArray[np.intp]) -> "Cases":
-        return replace(self, **{n: v[rows] for n, v in vars(self).items() if n != "names"})
-
-    @property
-    def days(self) -> NDArray[np.datetime64]:
-        """Cases by leads: the day that is forecast."""
-        return np.asarray(self.day[:, None] + (np.array(LEADS) - 1).astype("timedelta64[D]"))
-
-    def columns(self, names: list[str]) -> Array:
-        """Return the named inputs. One that the network has lost is NaN."""
-        place = {name: number for number, name in enumerate(self.names)}
-        found = np.array([place.get(name, -1) for name in names])
-        return np.where(found >= 0, self.inputs[:, found], np.nan)
-
-    def between(self, first: pd.Timestamp, last: pd.Timestamp) -> "Cases":
-        """Return the cases with only what was observed from the `first` day to the `last`."""
-        within = (self.days >= first.to_datetime64()) & (self.days <= last.to_datetime64())
-        found = replace(self, observed=np.where(within, self.observed, np.nan))
-        return found[np.isfinite(found.observed).sum(axis=1) > 0]
+MIN_RATIO = 0.25  # to the network; below it, a station's variation is mostly instrument noise
 
 
 class Inputs:
-    """A history, ready for forecasters. What they have in common is worked out once.
+    """A network's history and calendar, with a cache of the features built from them.
 
-    `country` is the ISO 3166 code of the country whose weekends and public holidays apply.
-    A history that is a sample of a network takes where its readings end from the `whole`.
+    Parameters
+    ----------
+    history
+        The readings known at the issue time, which is its `as_of`.
+    country
+        The ISO 3166 code of the country whose weekends and public holidays apply.
+    whole
+        The whole network, if `history` is a sample of it. It sets the data cutoffs.
+
+    Examples
+    --------
+    >>> from airwatch.forecast.example import example_history
+    >>> Inputs(example_history(), country="ES").data_cutoff("pm25")
+    7
     """
 
     def __init__(
         self, history: History, country: str | None = None, whole: "Inputs | None" = None
     ) -> None:
         self.history, self.country, self.today = history, country, history.today
-        self._reaches: dict[str, int] = (
-            {name: whole.reach(name) for name in whole.history.pollutants} if whole else {}
+        self._cutoffs: dict[str, int] = (
+            {name: whole.data_cutoff(name) for name in whole.history.pollutants} if whole else {}
         )
         self._reporting: dict[tuple[str, str], pd.Index] = {}
-        self._shared: dict[object, tuple[View, list[Field], dict[str, Array]]] = {}
-        self._cases: dict[object, Cases] = {}
+        self._shared: dict[
+            object, tuple[IssueWindows, list[SpatialFeatures], dict[Feature, Array]]
+        ] = {}
+        self._matrices: dict[object, FeatureMatrix] = {}
 
-    def reach(self, parameter: str) -> int:
-        if parameter not in self._reaches:
-            self._reaches[parameter] = feed.reach(self.history, parameter)
-        return self._reaches[parameter]
+    def data_cutoff(self, parameter: str) -> int:
+        """Return where a pollutant's readings end, in hours from today's local midnight."""
+        if parameter not in self._cutoffs:
+            self._cutoffs[parameter] = feed.data_cutoff(self.history, parameter)
+        return self._cutoffs[parameter]
 
     def reporting(self, target: tuple[str, str]) -> pd.Index:
         """Return the stations that are forecast: those with a value in the last 28 days."""
         if target not in self._reporting:
-            self._reporting[target] = feed.stations_of(self.history, *target, LEVEL_DAYS)
+            self._reporting[target] = feed.stations_of(self.history, *target, MEAN_DAYS)
         return self._reporting[target]
 
-    def cases(
-        self, target: tuple[str, str], first: pd.Timestamp, reach: int, stations: pd.Index
-    ) -> Cases:
-        """Return the cases from `first` to today, from readings up to `reach` hours into a day."""
-        if (first, reach) not in self._shared:
-            view = View(self.history, first, reach)
-            calendar = _calendar(view.issues, self.country)
-            self._shared[first, reach] = view, surroundings(view), calendar
-        key = target, first, reach, *stations.tolist()
-        if key in self._cases:
-            return self._cases[key]
-        found = _cases(*self._shared[first, reach], *target, stations)
-        if self.today - first <= LEVEL_DAYS * DAY:  # years of cases are large, and used once
-            self._cases[key] = found
+    def feature_matrix(
+        self, target: tuple[str, str], first: pd.Timestamp, data_cutoff: int, stations: pd.Index
+    ) -> FeatureMatrix:
+        """Return the features of each issue day from `first` to today, cut at `data_cutoff`."""
+        if (first, data_cutoff) not in self._shared:
+            windows = IssueWindows(self.history, first, data_cutoff)
+            calendar = _calendar(windows.issues, self.country)
+            self._shared[first, data_cutoff] = windows, spatial_features(windows), calendar
+        key = target, first, data_cutoff, *stations.tolist()
+        if key in self._matrices:
+            return self._matrices[key]
+        found = _feature_matrix(*self._shared[first, data_cutoff], *target, stations)
+        if self.today - first <= MEAN_DAYS * DAY:  # years of rows are large, and used once
+            self._matrices[key] = found
         return found
 
 
-def _cases(
-    view: View,
-    fields: list[Field],
-    calendar: dict[str, Array],
+def _feature_matrix(
+    windows: IssueWindows,
+    shared: list[SpatialFeatures],
+    calendar: dict[Feature, Array],
     parameter: str,
     statistic: str,
     stations: pd.Index,
-) -> Cases:
-    daily = view.daily(parameter, statistic, stations).to_numpy(float)
-    network = view.hourly(parameter)
-    own_days, own_hours = view.by_day(daily), view.by_hour(view.hourly(parameter, stations))
-    all_days = view.by_day(_mean(view.daily(parameter, statistic)))
-    all_hours = view.by_hour(_mean(network))
+) -> FeatureMatrix:
+    daily = windows.daily(parameter, statistic, stations).to_numpy(float)
+    network = windows.hourly(parameter)
+    own_days, own_hours = (
+        windows.by_day(daily),
+        windows.by_hour(windows.hourly(parameter, stations)),
+    )
+    all_days = windows.by_day(_mean(windows.daily(parameter, statistic)))
+    all_hours = windows.by_hour(_mean(network))
 
-    # A station's share of the network lets the network stand in for it when it is new or silent.
-    hour_share = _share(own_hours, all_hours, LEVEL_HOURS)
-    share = first_known(_share(own_days, all_days, LEVEL_DAYS), hour_share)
-    has_values = np.isfinite(share) | (view.issues == view.issues[-1])[:, None]
-    share = first_known(share, np.ones(1))
-    usual = first_known(all_days(LEVEL_DAYS), all_hours(LEVEL_HOURS))
-    level = np.where(has_values, share * usual, np.nan)
-    scale = np.sqrt(np.maximum(share, SMALLEST_SHARE))
-    inputs = {"level/network": root(usual), "level/share": np.log(np.clip(share, 0.5, 2))}
+    # A station's ratio to the network lets the network stand in when it is new or silent.
+    hourly_ratio = _ratio_to_network(own_hours, all_hours, MEAN_HOURS)
+    ratio = first_known(_ratio_to_network(own_days, all_days, MEAN_DAYS), hourly_ratio)
+    has_values = np.isfinite(ratio) | (windows.issues == windows.issues[-1])[:, None]
+    ratio = first_known(ratio, np.ones(1))
+    usual = first_known(all_days(MEAN_DAYS), all_hours(MEAN_HOURS))
+    mean_28d = np.where(has_values, ratio * usual, np.nan)
+    scale = np.sqrt(np.maximum(ratio, MIN_RATIO))
+    features = {
+        Feature(Group.MEAN_28D, "network"): root(usual),
+        Feature(Group.MEAN_28D, "ratio"): np.log(np.clip(ratio, 0.5, 2)),
+    }
 
     # Each mean that is missing falls back on the network's, then on the next longer one.
-    last_day = level
+    last_day = mean_28d
     for span in (7, 3, 1):
-        last_day = first_known(own_days(span), share * all_days(span), last_day)
-        inputs[f"days/{span}"] = (root(last_day) - root(level)) / scale
+        last_day = first_known(own_days(span), ratio * all_days(span), last_day)
+        features[Feature(Group.DAYS, f"mean {span} d")] = (root(last_day) - root(mean_28d)) / scale
     if not network.empty:
-        hour_share = first_known(hour_share, share)
-        latest = hour_level = first_known(hour_share * all_hours(LEVEL_HOURS), level)
-        spans = {str(span): span for span in SPANS}
-        spans |= {"today": view.reach} if view.reach > 0 else {}
+        hourly_ratio = first_known(hourly_ratio, ratio)
+        latest = hourly_mean_28d = first_known(hourly_ratio * all_hours(MEAN_HOURS), mean_28d)
+        spans = {f"mean {span} h": span for span in SPANS}
+        spans |= {"today": windows.data_cutoff} if windows.data_cutoff > 0 else {}
         for name, span in sorted(spans.items(), key=lambda item: -item[1]):
-            latest = first_known(own_hours(span), hour_share * all_hours(span), latest)
-            inputs[f"hours/{name}"] = (root(latest) - root(hour_level)) / scale
-        inputs["hours/last change"] = inputs["hours/1"] - inputs["hours/3"]
+            latest = first_known(own_hours(span), hourly_ratio * all_hours(span), latest)
+            features[Feature(Group.HOURS, name)] = (root(latest) - root(hourly_mean_28d)) / scale
+        last_1h, last_3h = (features[Feature(Group.HOURS, f"mean {span} h")] for span in (1, 3))
+        features[Feature(Group.HOURS, "last change")] = last_1h - last_3h
         # Stations differ in their daily cycle, so one's high evening is another's ordinary one.
-        usual = earlier_mean(view.by_hour(own_hours.values, earlier=LEVEL_DAYS)(3))
-        inputs["hours/usual"] = (root(usual) - root(hour_level)) / scale
+        usual = trailing_mean_28d(windows.by_hour(own_hours.values, earlier=MEAN_DAYS)(3))
+        features[Feature(Group.HOURS, "usual")] = (root(usual) - root(hourly_mean_28d)) / scale
 
-    places = view.places(stations)
-    for field in [_nearby(view, parameter, statistic, network), *fields]:
-        inputs |= field.around(places)
-    inputs.pop(f"others/{parameter}", None)
-    inputs |= calendar
+    coordinates = windows.coordinates(stations)
+    for each in [_nearby(windows, parameter, statistic, network), *shared]:
+        features |= each.interpolate(coordinates)
+    features.pop(Feature(Group.OTHER_POLLUTANTS, parameter), None)
+    features |= calendar
 
     # With the feed a few hours short of midnight, that day already has its statistic.
-    nearly_over = view.reach < 0 and view.reach % 24 >= HOURS_A_DAY_NEEDS
+    nearly_over = windows.data_cutoff < 0 and windows.data_cutoff % 24 >= HOURS_A_DAY_NEEDS
     persistence = first_known(own_days(1, back=-nearly_over), last_day)
-    issues, rows = len(view.issues), view.days.searchsorted(view.issues)
-    table = np.empty((len(inputs), issues, len(stations)))
-    for column, values in zip(table, inputs.values(), strict=True):
+    issues, rows = len(windows.issues), windows.days.searchsorted(windows.issues)
+    table = np.empty((len(features), issues, len(stations)))
+    for column, values in zip(table, features.values(), strict=True):
         column[:] = values
-    found = Cases(
-        names=list(inputs),
-        day=view.issues.to_numpy("datetime64[D]").repeat(len(stations)),
+    found = FeatureMatrix(
+        features=list(features),
+        issue_day=windows.issues.to_numpy("datetime64[D]").repeat(len(stations)),
         station=np.tile(stations.to_numpy(object), issues),
-        inputs=table.reshape(len(inputs), -1).T,
+        values=table.reshape(len(features), -1).T,
         persistence=persistence.ravel(),
-        level=level.ravel(),
+        mean_28d=mean_28d.ravel(),
         scale=scale.ravel(),
         observed=np.column_stack([daily[rows + lead - 1].ravel() for lead in LEADS]),
     )
-    return found[np.isfinite(found.level)]
+    return found[np.isfinite(found.mean_28d)]
 
 
-def _nearby(view: View, parameter: str, statistic: str, hourly: pd.DataFrame) -> Field:
-    """Return the course of the forecast pollutant at the stations that stand for the network."""
-    daily = view.daily(parameter, statistic, None if hourly.empty else hourly.columns)
-    days = view.by_day(daily)
-    inputs = {f"days/nearby {span}": root(days(span)) - root(days(LEVEL_DAYS)) for span in (7, 1)}
+def _nearby(
+    windows: IssueWindows, parameter: str, statistic: str, hourly: pd.DataFrame
+) -> SpatialFeatures:
+    """Return the recent anomalies of the forecast pollutant at a sample of the stations."""
+    daily = windows.daily(parameter, statistic, None if hourly.empty else hourly.columns)
+    days = windows.by_day(daily)
+    features = {
+        Feature(Group.DAYS, f"nearby {span} d"): root(days(span)) - root(days(MEAN_DAYS))
+        for span in (7, 1)
+    }
     if not hourly.empty:
-        hours = view.by_hour(hourly)
-        level, now = root(hours(LEVEL_HOURS)), root(hours(2))
-        inputs |= {f"hours/nearby {span}": root(hours(span)) - level for span in SPANS}
-        inputs["hours/nearby last change"] = root(hours(1)) - root(hours(3))
-        inputs["hours/nearby change"] = now - root(hours(2, back=6))
-    return Field.of(inputs, view.places(daily.columns))
+        hours = windows.by_hour(hourly)
+        mean_28d, now = root(hours(MEAN_HOURS)), root(hours(2))
+        features |= {
+            Feature(Group.HOURS, f"nearby {span} h"): root(hours(span)) - mean_28d for span in SPANS
+        }
+        features[Feature(Group.HOURS, "nearby last change")] = root(hours(1)) - root(hours(3))
+        features[Feature(Group.HOURS, "nearby change 6 h")] = now - root(hours(2, back=6))
+    return SpatialFeatures(features, windows.coordinates(daily.columns))
 
 
-def _calendar(issues: pd.DatetimeIndex, country: str | None) -> dict[str, Array]:
+def _calendar(issues: pd.DatetimeIndex, country: str | None) -> dict[Feature, Array]:
     days = pd.date_range(issues[0] - DAY, issues[-1] + (len(LEADS) - 1) * DAY).date
     kind = _day_kinds(country)
     rest, holiday = np.array([kind(day) for day in days]).T[:, :, None]
-    angle = 2 * np.pi * issues.dayofyear.to_numpy()[:, None] / 365.25
-    inputs = {"season/sine": np.sin(angle), "season/cosine": np.cos(angle)}
-    inputs["calendar/rest yesterday"] = rest[: len(issues)]
+    sine, cosine = harmonics(issues.dayofyear).T[:, :, None]
+    features = {Feature(Group.SEASON, "sine"): sine, Feature(Group.SEASON, "cosine"): cosine}
+    features[Feature(Group.CALENDAR, "rest yesterday")] = rest[: len(issues)]
     for lead in LEADS:
-        inputs[f"calendar/rest/{lead}"] = rest[lead : lead + len(issues)]
-        inputs[f"calendar/holiday/{lead}"] = holiday[lead : lead + len(issues)]
-    return inputs
+        features[Feature(Group.CALENDAR, "rest", lead)] = rest[lead : lead + len(issues)]
+        features[Feature(Group.CALENDAR, "holiday", lead)] = holiday[lead : lead + len(issues)]
+    return features
 
 
 @cache
@@ -238,9 +215,9 @@ def _day_kinds(country: str | None) -> Callable[[object], tuple[float, float]]:
     return cache(kind)
 
 
-def _share(own: Windows, network: Windows, span: int) -> Array:
+def _ratio_to_network(own: TrailingMeans, network: TrailingMeans, span: int) -> Array:
     """Return each station's mean over the network's, taken over the times when it had a value."""
-    beside = Windows(np.where(np.isfinite(own.values), network.values, np.nan), own.ends)
+    beside = TrailingMeans(np.where(np.isfinite(own.values), network.values, np.nan), own.ends)
     return (np.maximum(own(span), 0) + TRACE) / (np.maximum(beside(span), 0) + TRACE)
 
 

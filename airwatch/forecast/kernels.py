@@ -13,21 +13,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.metrics.pairwise import polynomial_kernel, rbf_kernel
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.svm import SVR
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from airwatch.forecast.svr import gaussian
-from airwatch.forecast.view import Array
+from airwatch.forecast.windows import Array
 
 LAGS = 3  # days before the one that is forecast
-FEWEST_DAYS = 20  # to train on
+MIN_DAYS = 20
 MOST_DAYS = 365
 TOLERANCE = 0.2  # a forecast within this share of the value is accurate
-
-
-def polynomial(rows: Array, others: Array) -> Array:
-    return np.asarray((1 + rows @ others.T) ** 2)
 
 
 def spline(rows: Array, others: Array) -> Array:
@@ -38,8 +34,8 @@ def spline(rows: Array, others: Array) -> Array:
 
 
 KERNELS: dict[str, Callable[[Array, Array], Array]] = {
-    "gaussian": partial(gaussian, gamma=1.0),
-    "polynomial": polynomial,
+    "gaussian": partial(rbf_kernel, gamma=1.0),
+    "polynomial": partial(polynomial_kernel, degree=2, gamma=1.0),
     "spline": spline,
 }
 
@@ -49,6 +45,21 @@ class KernelSVR(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     Rows must be in time order. Inputs are scaled to [0, 1] and the target to a standard deviation
     of 1. A new input below the training range counts as its bottom, where the spline's knots start.
+
+    Parameters
+    ----------
+    kernel
+        "gaussian", "polynomial" or "spline".
+    costs, epsilons
+        The values of C and ε to try.
+    folds
+        The number of folds.
+
+    Examples
+    --------
+    >>> X = np.tile([[10.0], [20.0], [30.0]], (8, 1))
+    >>> KernelSVR("spline", epsilons=(0.01,)).fit(X, 2 * X[:, 0]).predict([[20]]).round()
+    array([40.])
     """
 
     def __init__(
@@ -69,8 +80,8 @@ class KernelSVR(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         )
         self.low_, self.range_ = inputs.min(axis=0), np.ptp(inputs, axis=0)
         self.range_[self.range_ == 0] = 1
-        self.rows_, self.spread_ = (inputs - self.low_) / self.range_, target.std() or 1.0
-        gram, target = KERNELS[self.kernel](self.rows_, self.rows_), target / self.spread_
+        self.rows_, self.target_std_ = (inputs - self.low_) / self.range_, target.std() or 1.0
+        gram, target = KERNELS[self.kernel](self.rows_, self.rows_), target / self.target_std_
 
         def fitted(rows: slice, C: float, epsilon: float) -> SVR:
             return SVR(kernel="precomputed", C=C, epsilon=epsilon).fit(
@@ -93,7 +104,9 @@ class KernelSVR(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         inputs = validate_data(self, X, dtype=float, reset=False)
         rows = np.maximum((inputs - self.low_) / self.range_, 0)
-        return np.asarray(self.spread_ * self.svr_.predict(KERNELS[self.kernel](rows, self.rows_)))
+        return np.asarray(
+            self.target_std_ * self.svr_.predict(KERNELS[self.kernel](rows, self.rows_))
+        )
 
 
 def compare(daily: pd.Series, first: pd.Timestamp) -> pd.DataFrame:
@@ -106,7 +119,7 @@ def compare(daily: pd.Series, first: pd.Timestamp) -> pd.DataFrame:
     parts = []
     for month in months[table.index >= first].unique():
         past, now = values[months < month][-MOST_DAYS:], (months == month) & (table.index >= first)
-        if len(past) < FEWEST_DAYS:
+        if len(past) < MIN_DAYS:
             continue
         days = pd.DataFrame({"day": table.index[now], "observed": values[now, 0]})
         for kernel in KERNELS:

@@ -1,10 +1,10 @@
-"""Scoring forecasts against what happened."""
+"""Verification scores of forecasts against observations."""
 
 import numpy as np
 import pandas as pd
 
-from airwatch.forecast.feed import LEVEL_DAYS
-from airwatch.forecast.view import Array
+from airwatch.forecast.feed import MEAN_DAYS
+from airwatch.forecast.windows import Array
 
 # FAIRMODE's measurement uncertainty: Ur, the reference value in µg/m³, and alpha.
 UNCERTAINTY = {
@@ -16,18 +16,18 @@ UNCERTAINTY = {
 TOP = 0.9  # the quantile of the forecasts above which coverage is also given
 
 
-def with_truth(forecasts: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
-    """Add `observed`, and the baselines as of the day `known`. `truth` is days by stations."""
-    level = truth.rolling(LEVEL_DAYS, min_periods=1).mean()
+def with_observations(forecasts: pd.DataFrame, daily: pd.DataFrame) -> pd.DataFrame:
+    """Add `observed`, and the baselines as of the day `known`. `daily` is days by stations."""
+    mean_28d = daily.rolling(MEAN_DAYS, min_periods=1).mean()
 
     def at(table: pd.DataFrame, days: pd.Series) -> Array:
         rows, columns = table.index.get_indexer(days), table.columns.get_indexer(forecasts.station)
         return np.where((rows >= 0) & (columns >= 0), table.to_numpy()[rows, columns], np.nan)
 
     return forecasts.assign(
-        observed=at(truth, forecasts["day"]),
-        persistence=at(truth, forecasts["known"]),
-        climatology=at(level, forecasts["known"]),
+        observed=at(daily, forecasts["day"]),
+        persistence=at(daily, forecasts["known"]),
+        climatology=at(mean_28d, forecasts["known"]),
     )
 
 
@@ -47,9 +47,9 @@ def forecast_indicator(rows: pd.DataFrame, parameter: str) -> pd.Series:
     """Return FAIRMODE's MQI_f of each station: RMSE over persistence's, with its uncertainty."""
     relative, reference, alpha = UNCERTAINTY[parameter]
     last = rows["persistence"]
-    doubt = relative * np.sqrt((1 - alpha**2) * last**2 + (alpha * reference) ** 2)
+    uncertainty = relative * np.sqrt((1 - alpha**2) * last**2 + (alpha * reference) ** 2)
     own = ((rows["forecast"] - rows["observed"]) ** 2).groupby(rows["station"]).mean()
-    naive = (((rows["observed"] - last).abs() + doubt) ** 2).groupby(rows["station"]).mean()
+    naive = (((rows["observed"] - last).abs() + uncertainty) ** 2).groupby(rows["station"]).mean()
     return np.sqrt(own / naive)
 
 

@@ -13,9 +13,9 @@ from airwatch import forecast
 from airwatch.clock import DAY, HOUR, Moment, floor_hour, local_day
 from airwatch.errors import AirwatchError
 from airwatch.forecast import Forecaster, Inputs, verification
-from airwatch.forecast.candidates import Lead
-from airwatch.forecast.feed import last_whole_day
-from airwatch.forecast.surroundings import LEADS
+from airwatch.forecast.candidates import LeadModel
+from airwatch.forecast.feature_matrix import LEADS
+from airwatch.forecast.feed import last_complete_day
 from airwatch.parameters import STATISTICS, label
 from airwatch.steps.archive import TRAINING_DAYS, Archive
 from airwatch.steps.models import inputs_of, predict, training_inputs
@@ -36,13 +36,15 @@ SAVED = [
 
 @dataclass(frozen=True)
 class Backtest:
+    """The forecasts with their observations, the scores by lead, and the number of trainings."""
+
     forecasts: pd.DataFrame
     scores: pd.DataFrame
     trainings: int
 
 
 def usual_statistic(workspace: Workspace, parameter: str) -> str:
-    """Ozone is judged by its highest 8 hours, where there are hours to take them from."""
+    """Return the default statistic: `max_8h` for hourly ozone, and otherwise `mean`."""
     with workspace.database.read() as con:
         return "max_8h" if parameter == "o3" and history.has_peaks(con, parameter) else "mean"
 
@@ -59,18 +61,25 @@ def backtest(
 ) -> Backtest:
     """Issue a forecast at `hour` on each day, from readings `delay` hours old. Nothing is stored.
 
-    Exceedances are of `threshold` (µg/m³), by default that of the alert level.
+    Parameters
+    ----------
+    target
+        The pollutant and its daily statistic, such as ``("o3", "max_8h")``.
+    first, last
+        The first and last local day of issue.
+    threshold
+        The concentration in µg/m³ whose exceedances are scored. By default, the alert level's.
     """
     zone = workspace.config.timezone
     if (last - first).days >= LONGEST:
-        raise AirwatchError(f"A backtest covers at most {LONGEST} days. Check --from and --to.")
+        raise AirwatchError(f"A backtest covers at most {LONGEST} days. Check `start=` and `end=`.")
     times = (
         datetime.combine(day, time(hour), ZoneInfo(zone)) for day in pd.date_range(first, last)
     )
     moments = [Moment(floor_hour(each, zone), rehearsal=True) for each in times]
     subject = f"{label(target[0])} {STATISTICS[target[1]]}"
     end = floor_hour(moments[-1].as_of + (len(LEADS) + 1) * DAY, zone)
-    nothing = AirwatchError(
+    no_data = AirwatchError(
         f"There is no {subject} to score from {first} to {last}. "
         "`airwatch stations` shows the days with readings."
     )
@@ -79,25 +88,25 @@ def backtest(
         archive = Archive(copy.database, end, len(moments) + len(LEADS) + 1)
         whole = archive.watched
         if target[0] not in whole.daily:
-            raise nothing
+            raise no_data
         runs = [Run("backtest", copy, moment) for moment in moments]
-        issuer = _Issuer(archive, target, delay, workers or Workers())
+        rolling = _RollingForecaster(archive, target, delay, workers or Workers())
         for number, run in enumerate(runs, 1):
-            issuer.issue(run, later=runs[number:])
-    if not issuer.issues:
-        raise nothing
-    issued = pd.concat(issuer.issues, ignore_index=True)
-    verified = verification.with_truth(issued, whole.daily[target[0]][target[1]])
+            rolling.issue(run, later=runs[number:])
+    if not rolling.issues:
+        raise no_data
+    issued = pd.concat(rolling.issues, ignore_index=True)
+    verified = verification.with_observations(issued, whole.daily[target[0]][target[1]])
     if threshold is None and verified["threshold"].notna().any():
         threshold = verified["threshold"].dropna().iloc[-1]
     scores = verification.scores(verified, target[0], threshold)
     if scores.empty:
-        raise nothing
+        raise no_data
     verified["issued"] = verified["issued"].dt.tz_convert(zone)
-    return Backtest(verified[SAVED], scores, len(issuer.trained))
+    return Backtest(verified[SAVED], scores, len(rolling.trained))
 
 
-class _Issuer:
+class _RollingForecaster:
     """Keeps one forecaster current from day to day, as the daily run does in the database."""
 
     def __init__(
@@ -106,7 +115,7 @@ class _Issuer:
         self.archive, self.target, self.delay, self.workers = archive, target, delay, workers
         self.model: Forecaster | None = None
         self.trained: list[Run] = []
-        self.fits: dict[Run, Callable[[], list[Lead]]] = {}
+        self.fits: dict[Run, Callable[[], list[LeadModel]]] = {}
         self.issues: list[pd.DataFrame] = []
         with archive.database.read() as con:
             self.with_data = history.days_of(con, target[0])
@@ -123,12 +132,12 @@ class _Issuer:
             self.trained.append(run)
             self._fit_ahead(run, later)
             self.model = forecast.train(self._past(run), *self.target, model, fitted and fitted())
-        known = last_whole_day(recent.today, recent.reach(self.target[0]))
+        known = last_complete_day(recent.today, recent.data_cutoff(self.target[0]))
         if len(issue := predict(run, self.model, recent)):
             self.issues.append(issue.assign(issued=run.moment.as_of, known=known))
 
     def _fit_ahead(self, trained: Run, later: list[Run]) -> None:
-        """Each day depends on the last, but the fits that routine will call for do not."""
+        """Start the next scheduled fits on idle workers, since they do not depend on each other."""
         begun, self.fits, room = self.fits, {}, self.workers.count()
         work = partial(forecast.fit, parameter=self.target[0], statistic=self.target[1])
         for run in later:
@@ -150,13 +159,13 @@ class _Issuer:
 
     def _recent(self, run: Run) -> Inputs:
         known = self.archive.watched.earlier(run.moment.as_of, RECENT_DAYS)
-        return inputs_of(run, self._arrived(known, RECENT_DAYS))
+        return inputs_of(run, self._delayed(known, RECENT_DAYS))
 
     def _past(self, run: Run) -> Inputs:
-        known = self._arrived(self.archive.learnt(run.moment.as_of), TRAINING_DAYS)
+        known = self._delayed(self.archive.learnt(run.moment.as_of), TRAINING_DAYS)
         return training_inputs(run, known, self._recent(run))
 
-    def _arrived(self, known: History, days: int) -> History:
+    def _delayed(self, known: History, days: int) -> History:
         if not self.delay:
             return known
         arrived = known.earlier(known.as_of - self.delay * HOUR, days)

@@ -21,18 +21,20 @@ from airwatch.timeseries.history import History
 GROWTH = 1.1  # a tenth more days of history is worth training on again
 METHODS = {"regimes": "som", "clusters": "k-means, gaussian mixture"}
 
-Known = TypeVar("Known", contravariant=True)
+Data = TypeVar("Data", contravariant=True)
 
 
-class Model(Protocol[Known]):
+class Model(Protocol[Data]):
+    """What a stored model offers. It `suits` data that it can be applied to without training."""
+
     @property
     def scores(self) -> Mapping[str, float]: ...
     @property
     def data_from(self) -> date | None: ...
     @property
     def data_to(self) -> date | None: ...
-    def suits(self, known: Known, /) -> bool: ...
-    def update(self, known: Known, /) -> Self: ...
+    def suits(self, data: Data, /) -> bool: ...
+    def update(self, data: Data, /) -> Self: ...
     def state(self) -> dict[str, NDArray[Any]]: ...
 
 
@@ -40,6 +42,8 @@ M = TypeVar("M", bound=Model[Any])
 
 
 class Trainer:
+    """Trains or updates the models of one run, and collects their new versions."""
+
     def __init__(self, run: Run, force: bool) -> None:
         self.run = run
         self.force = force
@@ -50,7 +54,7 @@ class Trainer:
             self.stored = models.current(con, run.moment)
             self.days = history.days_with_data(con, as_of, TRAINING_DAYS)
             # A rehearsal's clock is not the one on which people make decisions.
-            self.decided = None if run.moment.rehearsal else decisions.last_change(con)
+            self.last_manual_flag = None if run.moment.rehearsal else decisions.last_change(con)
             # Drift at one station is the instrument's. Drift everywhere is the air's.
             self.drifted = {
                 event.parameter: event.detected or as_of
@@ -68,7 +72,7 @@ class Trainer:
     ) -> Callable[[], M]:
         """Set a model's training or update going, and return a function that waits for it.
 
-        `train` is given the current model, unless it learnt from readings since ruled on.
+        `train` is given the current model, unless readings were voided or cleared since its fit.
         """
         stored = self.stored.get(name)
         days = max(self.days.get(parameter, 0) for parameter in parameters)
@@ -81,12 +85,12 @@ class Trainer:
                 reason = "the stored model could not be loaded"
         if model and not reason:
             work = partial(model.update, recent)
-            return lambda: self._keep(name, work(), "", days)
-        training = train(None if stored and self._ruled_since(stored) else model)
+            return lambda: self._add_version(name, work(), "", days)
+        training = train(None if stored and self._flags_changed_since(stored) else model)
 
         def trained() -> M:
             log.info("Training %s, because %s", name, reason)
-            return self._keep(name, training(), reason, days)
+            return self._add_version(name, training(), reason, days)
 
         return trained
 
@@ -95,12 +99,12 @@ class Trainer:
         now = models.current(con, self.run.moment) if self.versions else {}
         for version in self.versions:
             other = now.get(version.name)
-            yields = other and (other.pinned or version.action == "updated")
-            if not yields or other == self.stored.get(version.name):
+            gives_way = other and (other.pinned or version.action == "updated")
+            if not gives_way or other == self.stored.get(version.name):
                 models.save(con, version, self.run.moment)
 
-    def _keep(self, name: str, model: M, reason: str, days: int) -> M:
-        """Note a new version, which was trained if there is a `reason`, and otherwise updated."""
+    def _add_version(self, name: str, model: M, reason: str, days: int) -> M:
+        """Add a new version, which was trained if there is a `reason`, and otherwise updated."""
         stored, trained, pinned = self.stored.get(name), self.run.moment.as_of, False
         if stored and not reason:
             trained, days, pinned = stored.trained, stored.days, stored.pinned
@@ -128,13 +132,13 @@ class Trainer:
             return "a retrain was asked for"
         if any(self.drifted.get(each, stored.trained) > stored.trained for each in parameters):
             return "its inputs or its errors drifted"
-        if self._ruled_since(stored):
+        if self._flags_changed_since(stored):
             return "readings were voided or cleared"
         age = self.run.moment.as_of - stored.trained
         return routine_reason(self.run.config, age, stored.days, days, suits)
 
-    def _ruled_since(self, stored: Version) -> bool:
-        return (self.decided or stored.trained) > stored.trained
+    def _flags_changed_since(self, stored: Version) -> bool:
+        return (self.last_manual_flag or stored.trained) > stored.trained
 
 
 def routine_reason(config: Config, age: timedelta, had: int, has: int, suits: bool) -> str:

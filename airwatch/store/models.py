@@ -1,4 +1,4 @@
-"""Model versions. A model's state is plain arrays, so loading one never runs code."""
+"""Model versions. A state is an npz file without pickle; a forecaster's holds skops files."""
 
 import io
 import json
@@ -16,7 +16,7 @@ from airwatch.clock import Moment
 from airwatch.errors import AirwatchError
 from airwatch.store.schema import records, scalar
 
-VERSIONS_KEPT = 90  # of each model; only the following keep their arrays too
+VERSIONS_KEPT = 90  # of each model; only the following keep their state too
 STATES_KEPT = 3
 TRAININGS_KEPT = 4  # each in its last version, so that it can be pinned
 

@@ -35,7 +35,7 @@ def study(
     if lacking or not found:
         raise AirwatchError(
             f"From {first.date()}, no {' or '.join(lacking) or 'pollutant'} at "
-            f"{station or 'any station'} has a month with {kernels.FEWEST_DAYS} earlier days to "
+            f"{station or 'any station'} has a month with {kernels.MIN_DAYS} earlier days to "
             "train on. `airwatch stations` shows the names and the days."
         )
     days = pd.concat(found.values())

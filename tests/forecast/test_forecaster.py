@@ -6,13 +6,15 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+import skops.io
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from airwatch.clock import DAY, HOUR, day_start, local_day, parse_time
 from airwatch.forecast import Forecaster, Inputs, targets, train
 from airwatch.forecast.candidates import CANDIDATES
-from airwatch.forecast.record import Record
+from airwatch.forecast.feature_matrix import Feature, Group
+from airwatch.forecast.verification_history import VerificationHistory
 from airwatch.simulation import SimulatedNetwork
 from airwatch.timeseries.history import RECENT_DAYS, History
 
@@ -98,14 +100,14 @@ def test_changing_every_reading_after_the_issue_time_changes_no_forecast(model):
     assert train(history, "pm25", "mean").predict(history).equals(model.predict(seen()))
 
 
-@pytest.mark.parametrize("reach", [7, 0, -2, -30])
-def test_a_training_case_knows_nothing_after_its_own_readings_ended(reach):
-    end = parse_time("2024-05-01", ZONE) + reach * HOUR
+@pytest.mark.parametrize("data_cutoff", [7, 0, -2, -30])
+def test_a_training_row_knows_nothing_after_its_own_readings_ended(data_cutoff):
+    end = parse_time("2024-05-01", ZONE) + data_cutoff * HOUR
 
     def inputs(history):
         day, stations = pd.Timestamp("2024-05-01"), simulated()["o3"].columns
-        found = history.cases(("o3", "max_8h"), day, reach, stations)[np.arange(6)]
-        return np.c_[found.inputs, found.level, found.scale]
+        found = history.feature_matrix(("o3", "max_8h"), day, data_cutoff, stations)[np.arange(6)]
+        return np.c_[found.values, found.mean_28d, found.scale]
 
     spoilt = changed(lambda table: table.mul(np.where(table.index < end, 1, 7), axis=0))
     np.testing.assert_array_equal(inputs(seen()), inputs(seen(spoilt)))
@@ -172,7 +174,7 @@ def in_zone(time, zone):
 
 
 @pytest.mark.parametrize(
-    ("make", "stations", "reach"),
+    ("make", "stations", "data_cutoff"),
     [
         pytest.param(lambda: seen({"pm25": simulated(size=1)["pm25"]}), 1, 7, id="one series"),
         pytest.param(lambda: seen(simulated(90, 130)), 130, 7, id="more than the sample"),
@@ -188,11 +190,15 @@ def in_zone(time, zone):
         pytest.param(lambda: in_zone("2024-06-10T07:00", "Asia/Kolkata"), 6, 7, id="half hour"),
     ],
 )
-def test_awkward_networks(make, stations, reach):
+def test_awkward_networks(make, stations, data_cutoff):
     history = make()
     forecaster = train(history, "pm25", "mean")
     table = checked(forecaster, history)
-    assert (len(table), table["day"][0], forecaster.reach) == (3 * stations, history.today, reach)
+    assert (len(table), table["day"][0], forecaster.data_cutoff) == (
+        3 * stations,
+        history.today,
+        data_cutoff,
+    )
     assert forecaster.suits(history)
     assert forecaster.update(history) is forecaster
     assert Forecaster.from_state(stored(forecaster)).predict(history).equals(table)
@@ -200,7 +206,7 @@ def test_awkward_networks(make, stations, reach):
 
 @settings(max_examples=12)
 @given(st.integers(0, 99), st.sampled_from([0, 1, 3, 30, 100]), st.floats(0, 1), st.integers(0, 23))
-def test_any_gaps_leave_a_sound_forecast_at_every_station_with_a_value(seed, days, lost, hour):
+def test_any_gaps_leave_a_valid_forecast_at_every_station_with_a_value(seed, days, lost, hour):
     rng = np.random.default_rng(seed)
     hourly = changed(lambda t: t.mask(rng.random(t.shape) < lost * rng.random(6)), simulated(days))
     history = seen(hourly, NOW + hour * HOUR)
@@ -222,7 +228,7 @@ def test_too_little_history_gives_persistence_and_says_so():
 def test_a_baseline_that_the_model_cannot_beat_is_published_and_labelled():
     history = seen(changed(lambda table: table * 0 + 20))
     forecaster = train(history, "pm25", "mean")
-    assert all(name.startswith("baseline-") for name in forecaster.models)
+    assert all(name.startswith("baseline-") for name in forecaster.published)
     assert "no model did better" in forecaster.note
     assert list(checked(forecaster, history)["forecast"]) == pytest.approx([20] * 18)
 
@@ -256,52 +262,68 @@ def test_an_update_widens_the_interval_when_the_air_turns_erratic(model):
 
 def test_the_state_holds_all_of_it(model):
     loaded = Forecaster.from_state(stored(model))
-    for name in ("models", "note", "issue_hour", "scores", "data_from", "data_to"):
+    for name in ("published", "note", "issue_hour", "scores", "data_from", "data_to"):
         assert getattr(loaded, name) == getattr(model, name)
 
 
 def test_a_state_that_cannot_be_used_is_refused(model):
     state = stored(model)
     broken = [{key: state[key] for key in state if key != lost} for lost in state]
-    broken += [state | {"numbers": state["numbers"] - 1}, state | {"record": np.zeros(3)}]
-    broken += [state | {"lead 2": state["lead 2"][["names"]]}]
+    broken += [state | {"numbers": state["numbers"] - 1}, state | {"verification": np.zeros(3)}]
+    broken += [state | {"lead 2": state["lead 2"][:-99]}, state | {"scikit-learn": np.array("0.1")}]
     for each in broken:
         with pytest.raises((KeyError, ValueError)):
             Forecaster.from_state(each)
 
 
+def test_a_pipeline_that_holds_an_untrusted_type_is_refused(model):
+    file = np.frombuffer(skops.io.dumps((np.empty((0, 3)), Inputs.reporting)), np.uint8)
+    with pytest.raises(ValueError, match="Untrusted"):
+        Forecaster.from_state(stored(model) | {"lead 1": file})
+
+
+def test_an_update_stores_the_pipelines_as_they_were_loaded(model):
+    state = stored(model)
+    updated = Forecaster.from_state(state).update(seen(as_of=NOW + DAY))
+    assert updated.state()["lead 1"].tobytes() == state["lead 1"].tobytes()
+
+
 def test_retraining_goes_on_with_the_scores_of_the_current_model(model):
     later = seen(as_of=NOW + 30 * DAY)
     retrained = train(later, "pm25", "mean", model)
-    assert retrained.record.scores(model.models) == model.update(later).scores
+    assert retrained.verification.scores(model.published) == model.update(later).scores
     assert retrained.data_to == date(2024, 7, 9)
 
 
 @pytest.mark.parametrize("best", CANDIDATES)
 def test_retraining_publishes_the_candidate_that_did_clearly_best(model, best):
-    entries = model.record.entries.copy()
-    entries["squares"][:, CANDIDATES.index(best)] = 0
-    retrained = train(seen(), "pm25", "mean", replace(model, record=Record(entries)))
+    entries = model.verification.entries.copy()
+    entries["squared_errors"][:, CANDIDATES.index(best)] = 0
+    retrained = train(
+        seen(), "pm25", "mean", replace(model, verification=VerificationHistory(entries))
+    )
     assert set(checked(retrained, seen())["model"]) == {best}
     assert bool(retrained.note) == best.startswith("baseline")
 
 
 def test_each_lead_has_its_own_candidate_interval_and_label(model):
     best = ("trees", "ensemble", "baseline-climatology")
-    entries = model.record.entries.copy()
+    entries = model.verification.entries.copy()
     for lead, name in enumerate(best, 1):
-        entries["squares"][entries["lead"] == lead, CANDIDATES.index(name)] = 0
-    retrained = train(seen(), "pm25", "mean", replace(model, record=Record(entries)))
+        entries["squared_errors"][entries["lead"] == lead, CANDIDATES.index(name)] = 0
+    retrained = train(
+        seen(), "pm25", "mean", replace(model, verification=VerificationHistory(entries))
+    )
     assert retrained.method == "trees / ensemble / baseline-climatology"
     assert "is a baseline (climatology at lead 3): no model did better" in retrained.note
     table = checked(Forecaster.from_state(stored(retrained)), seen())
     assert tuple(table["model"]) == best * 6
     for lead, name in enumerate(best, 1):
-        alone = checked(replace(retrained, models=(name,) * 3), seen())
+        alone = checked(replace(retrained, published=(name,) * 3), seen())
         assert table[table["lead"] == lead].equals(alone[alone["lead"] == lead])
 
 
-def test_a_fit_on_a_spoilt_archive_does_not_replace_a_sound_one(model):
+def test_a_fit_on_a_spoilt_archive_does_not_replace_a_good_one(model):
     pm25 = simulated()["pm25"].copy()
     old = pm25.index < NOW - 40 * DAY
     pm25[old] = 5 * np.random.default_rng(0).permutation(pm25[old])
@@ -343,11 +365,9 @@ def test_a_wild_weather_reading_does_not_throw_the_forecast(model):
 )
 def test_days_of_rest_are_the_countrys(country, rest, holiday):
     inputs, station = Inputs(seen().history, country), pd.Index(["sim-01"])
-    found = inputs.cases(("no2", "mean"), pd.Timestamp("2024-04-29"), 7, station)
-    assert found.columns(["calendar/rest/2", "calendar/holiday/2"])[:6].T.tolist() == [
-        rest,
-        holiday,
-    ]
+    found = inputs.feature_matrix(("no2", "mean"), pd.Timestamp("2024-04-29"), 7, station)
+    features = [Feature(Group.CALENDAR, name, lead=2) for name in ("rest", "holiday")]
+    assert found.columns(features)[:6].T.tolist() == [rest, holiday]
 
 
 def test_a_station_follows_its_own_region_and_not_a_distant_one():
@@ -356,7 +376,8 @@ def test_a_station_follows_its_own_region_and_not_a_distant_one():
 
     def nearby(hourly):
         inputs = Inputs(replace(seen(hourly).history, stations=places))
-        return inputs.cases(("pm25", "mean"), inputs.today, 7, stations).columns(["others/pm10"])
+        found = inputs.feature_matrix(("pm25", "mean"), inputs.today, 7, stations)
+        return found.columns([Feature(Group.OTHER_POLLUTANTS, "pm10")])
 
     pm10 = simulated()["pm10"].copy()
     pm10.loc[NOW - 3 * HOUR :, stations[3:]] += 400
@@ -367,8 +388,10 @@ def test_a_station_follows_its_own_region_and_not_a_distant_one():
 def test_the_weathers_daily_cycle_is_not_taken_for_a_change():
     def changes(temperature):
         inputs, stations = seen(simulated() | {"temperature": temperature}), temperature.columns
-        found = inputs.cases(("pm25", "mean"), inputs.today, 7, stations)
-        return found.columns([f"temperature/temperature in {span} h" for span in (2, 6)])
+        found = inputs.feature_matrix(("pm25", "mean"), inputs.today, 7, stations)
+        return found.columns(
+            [Feature(Group.TEMPERATURE, f"temperature change {n} h") for n in (2, 6)]
+        )
 
     cycle = simulated()["temperature"].copy()
     cycle[:] = cycle.index.hour.to_numpy(float)[:, None]

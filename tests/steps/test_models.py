@@ -1,6 +1,8 @@
 import json
 import shutil
 from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from sklearn.metrics import root_mean_squared_error
@@ -14,7 +16,7 @@ from airwatch.steps.pull import pull
 from airwatch.steps.trainer import Trainer
 from airwatch.store import events, models
 from airwatch.workspace import Workspace
-from tests.support import NOON, airwatch, configure, live_run, readings, rows, sql, store
+from tests.support import NOON, airwatch, command, configure, live_run, readings, rows, sql, store
 
 
 def run_models(workspace, as_of, **options):
@@ -85,6 +87,13 @@ def test_a_damaged_model_is_retrained(trained):
     assert latest(trained, "regimes")["reason"] == "the stored model could not be loaded"
 
 
+def test_a_forecaster_of_format_1_is_retrained_without_a_problem(tmp_path):
+    command("restore", Path(__file__).parents[1] / "formats" / "1.zip", tmp_path)
+    workspace = Workspace(tmp_path)
+    run_models(workspace, datetime(2025, 4, 1, 5, tzinfo=UTC))
+    assert latest(workspace)["reason"] == "the stored model could not be loaded"
+
+
 def test_a_rehearsal_leaves_the_live_models_alone(trained):
     run_models(trained, NOON + DAY, rehearsal=True)
     assert sql(trained, "SELECT max(version) FROM models WHERE NOT rehearsal") == [(1,)]
@@ -114,7 +123,7 @@ def test_each_forecast_has_its_probabilities_its_driver_and_later_its_truth(trai
 def test_a_pinned_model_goes_back_to_its_training_and_stays_there(trained):
     name = "forecast pm25 mean"
 
-    def command(*arguments, **options):
+    def models_command(*arguments, **options):
         return airwatch("-w", trained.root, "models", *arguments, **options)
 
     with trained.database.write() as con:
@@ -122,19 +131,19 @@ def test_a_pinned_model_goes_back_to_its_training_and_stays_there(trained):
         for n in range(1, 8):
             later = replace(first, trained=NOON + DAY, state=b"a later training")
             models.save(con, later, Moment(NOON + n * DAY))
-    command(name, "--pin", 1)
+    models_command(name, "--pin", 1)
     run = live_run(trained, NOON + 35 * DAY)
     trainer, inputs = Trainer(run, force=True), inputs_of(run, run.recent)
     trainer.refresh(name, ["pm25"], inputs, pytest.fail, Forecaster.from_state)()
     with trained.database.write() as con:
         trainer.save(con)
-    listed = json.loads(command(name, "-o", "json").stdout)
+    listed = json.loads(models_command(name, "-o", "json").stdout)
     assert [row["action"] for row in listed[-2:]] == ["pinned", "updated"]
     assert (latest(trained)["trained"], listed[-1]["pinned"]) == (NOON, True)
-    command(name, "--unpin")
+    models_command(name, "--unpin")
     assert not latest(trained)["pinned"]
-    assert "is not kept" in command(name, "--pin", 99, status=1).stderr
-    assert "No live model" in command("other", "--pin", 1, status=1).stderr
+    assert "is not kept" in models_command(name, "--pin", 99, status=1).stderr
+    assert "No live model" in models_command("other", "--pin", 1, status=1).stderr
 
 
 def test_issued_forecasts_are_scored_once_the_truth_is_in(trained):

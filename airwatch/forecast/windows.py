@@ -1,4 +1,4 @@
-"""A history as it looked on each of a run of issue days, cut where the readings then ended."""
+"""Trailing means of a history, as they were known on each issue day."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,14 +8,20 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from airwatch.clock import DAY, HOUR, day_start
-from airwatch.forecast.feed import LEVEL_DAYS, last_whole_day, measured, sample, wall_clock
+from airwatch.forecast.feed import (
+    MEAN_DAYS,
+    last_complete_day,
+    sample,
+    wall_clock,
+    without_empty_columns,
+)
 from airwatch.timeseries.history import History
 
 Array = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
-class Windows:
+class TrailingMeans:
     """Means over the rows of a table that come just before each of `ends`."""
 
     values: Array
@@ -39,29 +45,29 @@ class Windows:
         return totals, counts
 
 
-class View:
-    """The issue days from `first` to today, each with readings up to `reach` hours into it."""
+class IssueWindows:
+    """A history on each issue day from `first` on, cut `data_cutoff` hours into that day."""
 
-    def __init__(self, history: History, first: pd.Timestamp, reach: int) -> None:
-        self.history, self.reach = history, reach
+    def __init__(self, history: History, first: pd.Timestamp, data_cutoff: int) -> None:
+        self.history, self.data_cutoff = history, data_cutoff
         self.issues = pd.date_range(first, history.today, unit="us")
-        whole = last_whole_day(self.issues, reach)
-        self.days = pd.date_range(whole[0] - LEVEL_DAYS * DAY, history.today + 2 * DAY, unit="us")
-        self._day_ends = self.days.searchsorted(whole, side="right")
+        complete = last_complete_day(self.issues, data_cutoff)
+        self.days = pd.date_range(complete[0] - MEAN_DAYS * DAY, history.today + 2 * DAY, unit="us")
+        self._day_ends = self.days.searchsorted(complete, side="right")
         self._daily: dict[tuple[str, str], pd.DataFrame] = {}
 
         hours = history.hours if history.hourly else pd.DatetimeIndex([], tz="UTC")
         self._first_hour = hours.searchsorted(day_start(self.days[0].date(), history.timezone))
         self.hours = hours[self._first_hour :]
         clock = np.maximum.accumulate(wall_clock(self.hours, history.timezone).to_numpy())
-        issues = pd.date_range(first - LEVEL_DAYS * DAY, history.today, unit="us")
-        self._hour_ends = np.searchsorted(clock, (issues + reach * HOUR).to_numpy())
+        issues = pd.date_range(first - MEAN_DAYS * DAY, history.today, unit="us")
+        self._hour_ends = np.searchsorted(clock, (issues + data_cutoff * HOUR).to_numpy())
 
     def hourly(self, parameter: str, stations: pd.Index | None = None) -> pd.DataFrame:
-        """Return the hours of some stations, by default of those that stand for the network."""
+        """Return the hours of some stations, by default of a sample of the network."""
         if parameter not in self.history.hourly:
             return pd.DataFrame(np.nan, self.hours, [] if stations is None else stations)
-        return _of(self.history.hourly[parameter].iloc[self._first_hour :], stations)
+        return _select(self.history.hourly[parameter].iloc[self._first_hour :], stations)
 
     def daily(
         self, parameter: str, statistic: str = "mean", stations: pd.Index | None = None
@@ -69,30 +75,30 @@ class View:
         if (parameter, statistic) not in self._daily:
             table = self.history.daily.get(parameter, {}).get(statistic, pd.DataFrame())
             self._daily[parameter, statistic] = table.reindex(self.days)
-        return _of(self._daily[parameter, statistic], stations)
+        return _select(self._daily[parameter, statistic], stations)
 
-    def by_hour(self, table: pd.DataFrame | Array, earlier: int = 0) -> Windows:
-        """Return windows for each issue day, after those of up to `LEVEL_DAYS` `earlier` days."""
-        return Windows(_array(table), self._hour_ends[LEVEL_DAYS - earlier :])
+    def by_hour(self, table: pd.DataFrame | Array, earlier: int = 0) -> TrailingMeans:
+        """Return means up to each issue's cutoff, starting up to 28 days `earlier`."""
+        return TrailingMeans(_array(table), self._hour_ends[MEAN_DAYS - earlier :])
 
-    def by_day(self, table: pd.DataFrame | Array) -> Windows:
-        return Windows(_array(table), self._day_ends)
+    def by_day(self, table: pd.DataFrame | Array) -> TrailingMeans:
+        return TrailingMeans(_array(table), self._day_ends)
 
-    def places(self, stations: pd.Index) -> Array:
+    def coordinates(self, stations: pd.Index) -> Array:
         """Return stations by latitude and longitude, with NaN where they are unknown."""
         nowhere = np.nan, np.nan
-        found = [self._places.get(name, nowhere) for name in stations.tolist()]
+        found = [self._coordinates.get(name, nowhere) for name in stations.tolist()]
         return np.array(found, float).reshape(-1, 2)
 
     @cached_property
-    def _places(self) -> dict[str, list[float]]:
+    def _coordinates(self) -> dict[str, list[float]]:
         table = self.history.stations.reindex(columns=["latitude", "longitude"])
         return dict(zip(table.index.tolist(), table.to_numpy(float).tolist(), strict=True))
 
 
-def _of(table: pd.DataFrame, stations: pd.Index | None) -> pd.DataFrame:
+def _select(table: pd.DataFrame, stations: pd.Index | None) -> pd.DataFrame:
     if stations is None:
-        table = measured(table)
+        table = without_empty_columns(table)
         stations = sample(table.columns)
     same = stations.tolist() == table.columns.tolist()
     return table if same else table.reindex(columns=stations)
@@ -108,9 +114,9 @@ def root(concentration: Array) -> Array:
     return np.sqrt(np.maximum(concentration, 0))
 
 
-def earlier_mean(days: Array) -> Array:
-    """Return, for each row after the first `LEVEL_DAYS`, the mean of that many rows before it."""
-    return Windows(days, np.arange(LEVEL_DAYS, len(days)))(LEVEL_DAYS)
+def trailing_mean_28d(days: Array) -> Array:
+    """Return, for each row after the first `MEAN_DAYS`, the mean of that many rows before it."""
+    return TrailingMeans(days, np.arange(MEAN_DAYS, len(days)))(MEAN_DAYS)
 
 
 def first_known(*choices: Array) -> Array:
