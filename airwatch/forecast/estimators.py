@@ -259,7 +259,7 @@ class ResidualEnsemble(RegressorMixin, TransformerMixin, _Estimator):  # type: i
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         features, target = self._training_data(X, y)
         rows_per_day = len(target) / self.days
-        # The Nyström components set a stored model's size, and the trees its time to load.
+        # Few components, since a stored model grows with their square.
         self.svr_ = PooledSVR(
             C=SVR_COST / rows_per_day, gamma=1, alpha=self.alpha, prior=self.prior, components=100
         ).fit(features, target)
@@ -267,8 +267,8 @@ class ResidualEnsemble(RegressorMixin, TransformerMixin, _Estimator):  # type: i
         residual = target - linear
         self.linear_range_ = float(linear.min()), float(linear.max())
         self.trees_ = HistGradientBoostingRegressor(
-            learning_rate=0.15,
-            max_iter=25,
+            learning_rate=0.08,
+            max_iter=50,
             max_depth=4,
             max_leaf_nodes=12,
             min_samples_leaf=max(1, int(DAYS_PER_LEAF * rows_per_day)),

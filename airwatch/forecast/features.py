@@ -100,10 +100,8 @@ def _feature_matrix(
 ) -> FeatureMatrix:
     daily = windows.daily(parameter, statistic, stations).to_numpy(float)
     network = windows.hourly(parameter)
-    own_days, own_hours = (
-        windows.by_day(daily),
-        windows.by_hour(windows.hourly(parameter, stations)),
-    )
+    own_days = windows.by_day(daily)
+    own_hours = windows.by_hour(windows.hourly(parameter, stations))
     all_days = windows.by_day(_mean(windows.daily(parameter, statistic)))
     all_hours = windows.by_hour(_mean(network))
 

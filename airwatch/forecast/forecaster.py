@@ -102,14 +102,11 @@ class Forecaster:
             for lead, candidate in zip(LEADS, self.published, strict=True)
         ]
         forecast, drivers = (np.column_stack(parts) for parts in zip(*by_lead, strict=True))
-        quantiles = self.verification.quantiles(self.published, forecast, now.mean_28d).round(
-            DECIMALS
-        )
-        probabilities = np.full((forecast.size, len(thresholds)), None)
-        for column in np.flatnonzero(np.isfinite(thresholds)).tolist():
-            probabilities[:, column] = (
-                exceedance_probability(quantiles, thresholds[column]).ravel().round(3)
-            )
+        quantiles = self.verification.quantiles(self.published, forecast, now.mean_28d)
+        quantiles = quantiles.round(DECIMALS)
+        chances = np.full((forecast.size, len(thresholds)), None)
+        for n in np.flatnonzero(np.isfinite(thresholds)).tolist():
+            chances[:, n] = exceedance_probability(quantiles, thresholds[n]).ravel().round(3)
         return pd.DataFrame(
             {
                 "station": now.station.repeat(len(LEADS)),
@@ -121,7 +118,7 @@ class Forecaster:
                 "forecast": forecast.ravel().round(DECIMALS),
                 "lower": quantiles[:, :, LOW].ravel(),
                 "upper": quantiles[:, :, HIGH].ravel(),
-                "probabilities": probabilities.tolist(),
+                "probabilities": chances.tolist(),
                 "driver": drivers.ravel(),
             }
         )
@@ -137,14 +134,12 @@ class Forecaster:
 
     def update(self, inputs: Inputs) -> "Forecaster":
         """Verify the days completed since its last update, which renews its scores and interval."""
-        out_of_sample = self.out_of_sample(inputs, *self.verification.entries["day"][-1:])
-        if not len(out_of_sample):
+        rows = self.out_of_sample(inputs, *self.verification.entries["day"][-1:])
+        if not len(rows):
             return self
-        forecasts = candidates.predict(self.lead_models, out_of_sample)
-        verification = self.verification.extended(out_of_sample, forecasts, self.data_cutoff)
-        return (
-            self if verification is self.verification else replace(self, verification=verification)
-        )
+        forecasts = candidates.predict(self.lead_models, rows)
+        extended = self.verification.extended(rows, forecasts, self.data_cutoff)
+        return self if extended is self.verification else replace(self, verification=extended)
 
     def state(self) -> dict[str, NDArray[Any]]:
         """Return it as arrays for `numpy.savez`. Each pipeline is the bytes of a skops file."""
@@ -169,19 +164,10 @@ class Forecaster:
             raise ValueError("The forecaster was fitted by another version of scikit-learn.")
         parameter, statistic, note, *names = state["names"].tolist()
         first, last = state["period"].tolist()
-        lead_models = [LeadModel.loads(state[f"lead {lead}"].tobytes()) for lead in LEADS[:fitted]]
-        verification = VerificationHistory(state["verification"])
+        models = [LeadModel.loads(state[f"lead {lead}"].tobytes()) for lead in LEADS[:fitted]]
+        past = VerificationHistory(state["verification"])
         return cls(
-            parameter,
-            statistic,
-            tuple(names),
-            hour,
-            cutoff,
-            note,
-            first,
-            last,
-            lead_models,
-            verification,
+            parameter, statistic, tuple(names), hour, cutoff, note, first, last, models, past
         )
 
     @property
@@ -293,7 +279,7 @@ def train(
 
 
 def _baselines(published: list[str]) -> str:
-    """Name the baselines among each lead's candidate, with the lead unless one is used at all."""
+    """Name the baselines among each lead's candidate, with their leads unless one serves all."""
     kinds = {
         lead: model.removeprefix("baseline-")
         for lead, model in zip(LEADS, published, strict=True)
@@ -304,33 +290,23 @@ def _baselines(published: list[str]) -> str:
     return ", ".join(f"{kind} at lead {lead}" for lead, kind in kinds.items())
 
 
-def _can_reuse_scores(current: Forecaster, inputs: Inputs, lead_models: list[LeadModel]) -> bool:
+def _can_reuse_scores(current: Forecaster, inputs: Inputs, models: list[LeadModel]) -> bool:
     """Return whether a forecaster's scores are recent, and of the new fit's feature groups."""
-    if not (
-        current.lead_models
-        and current.suits(inputs)
-        and current.verification.days >= MIN_INTERVAL_DAYS
-    ):
+    verified = current.verification
+    if not (current.lead_models and current.suits(inputs) and verified.days >= MIN_INTERVAL_DAYS):
         return False
-    old, new = (
-        {feature.group for feature in fit[0].features} for fit in (current.lead_models, lead_models)
-    )
-    age = inputs.today - pd.Timestamp(current.verification.entries["day"][-1])
+    old, new = ({f.group for f in fit[0].features} for fit in (current.lead_models, models))
+    age = inputs.today - pd.Timestamp(verified.entries["day"][-1])
     return old == new and bool(age <= (RECENT_DAYS - MEAN_DAYS) * DAY)
 
 
-def _is_worse(lead_models: list[LeadModel], current: Forecaster, inputs: Inputs) -> bool:
+def _is_worse(models: list[LeadModel], current: Forecaster, inputs: Inputs) -> bool:
     """Return whether a new fit is worse than the old one, even on days that only it has seen."""
-    out_of_sample = current.out_of_sample(inputs)
-    if len(np.unique(out_of_sample.issue_day)) < WEEK.days:
+    rows = current.out_of_sample(inputs)
+    if len(np.unique(rows.issue_day)) < WEEK.days:
         return False
-    new, old = (
-        candidates.predict(fit, out_of_sample)[0] for fit in (lead_models, current.lead_models)
-    )
-    return bool(
-        np.nansum((new - out_of_sample.observed) ** 2)
-        > np.nansum((old - out_of_sample.observed) ** 2)
-    )
+    new, old = (candidates.predict(fit, rows)[0] for fit in (models, current.lead_models))
+    return bool(np.nansum((new - rows.observed) ** 2) > np.nansum((old - rows.observed) ** 2))
 
 
 def _first_recent_issue(inputs: Inputs) -> pd.Timestamp:
