@@ -1,6 +1,5 @@
 """The candidate forecasts: an ensemble, its three members, and two baselines."""
 
-from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from zipfile import ZIP_DEFLATED
 
@@ -8,13 +7,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline, make_pipeline
 from threadpoolctl import ThreadpoolController
 
-from airwatch.forecast.estimators import (
-    MEMBER_WEIGHTS,
-    PooledSVR,
-    ResidualEnsemble,
-    RobustRidge,
-    Winsorizer,
-)
+from airwatch.forecast.estimators import MEMBER_WEIGHTS, ResidualEnsemble, RobustRidge, Winsorizer
 from airwatch.forecast.feature_matrix import LEADS, TRACE, Feature, FeatureMatrix, Group
 from airwatch.forecast.windows import Array, root
 
@@ -22,19 +15,22 @@ FITTED = ("ensemble", *MEMBER_WEIGHTS)
 PERSISTENCE, CLIMATOLOGY = BASELINES = ("baseline-persistence", "baseline-climatology")
 CANDIDATES = (*FITTED, *BASELINES)
 MAX_ROWS = {1: 6000, 2: 4000, 3: 4000}  # by lead
+TREES = {1: 50, 2: 25, 3: 25}  # by lead; they take most of the time to load a model
 RIDGE_PENALTY = 200.0  # for one row a day
 PENALTY_FACTOR = {1: 1, 2: 12, 3: 36}  # by lead
 SIGNAL_DECAY = 3  # each further lead divides the effective sample size by this
 # Beside scikit-learn's estimators, all that a stored model may hold.
 TRUSTED_TYPES = [
-    *(PooledSVR, ResidualEnsemble, RobustRidge, Winsorizer),
+    "airwatch.forecast.estimators.PooledSVR",
+    "airwatch.forecast.estimators.ResidualEnsemble",
+    "airwatch.forecast.estimators.RobustRidge",
+    "airwatch.forecast.estimators.Winsorizer",
     "numpy.dtype",
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
     "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
 ]
 
 
-@dataclass(frozen=True)
 class LeadModel:
     """The fitted scikit-learn pipeline of one lead, shared by all stations.
 
@@ -42,9 +38,10 @@ class LeadModel:
     mean. So it serves stations that it never saw, and with no signal it gives that mean.
     """
 
-    features: list[Feature]
-    pipeline: Pipeline
-    source: bytes = field(default=b"", repr=False)  # what it was loaded from
+    # Not a dataclass, or Prefect would search every feature for futures at each task.
+    def __init__(self, features: list[Feature], pipeline: Pipeline, source: bytes = b"") -> None:
+        self.features, self.pipeline = features, pipeline
+        self.source = source  # the file that it was loaded from
 
     @classmethod
     def fit(
@@ -68,7 +65,7 @@ class LeadModel:
         anomaly = (root(observed) - root(matrix.mean_28d)) / matrix.scale
         pilot = make_pipeline(Winsorizer(exempt=exempt), RobustRidge(alpha, prior))
         target = _working_response(observed, pilot.fit(values, anomaly).predict(values), matrix)
-        ensemble = ResidualEnsemble(days / SIGNAL_DECAY ** (lead - 1), alpha, prior)
+        ensemble = ResidualEnsemble(days / SIGNAL_DECAY ** (lead - 1), alpha, prior, TREES[lead])
         return cls(features, make_pipeline(Winsorizer(exempt=exempt), ensemble).fit(values, target))
 
     def coefficients(self, features: list[Feature]) -> Array:

@@ -27,6 +27,7 @@ MIN_STD = 0.1  # so that a feature which hardly moved in training cannot throw a
 MEMBER_WEIGHTS = {"svr": 0.4, "trees": 0.3, "network": 0.3}
 SVR_COST = 0.3  # C, for one row a day
 DAYS_PER_LEAF = 10
+TOTAL_LEARNING_RATE = 4.0  # summed over the trees
 RIDGE_SHARE_IN_TREES = 0.5  # is learnt again by the trees, so that they err differently
 WEIGHT_DECAY = 10_000.0  # the neural network's L2 penalty, times the days
 MAX_Z = 4.0  # beyond so many standard deviations, the neural network would extrapolate linearly
@@ -241,6 +242,8 @@ class ResidualEnsemble(RegressorMixin, TransformerMixin, _Estimator):  # type: i
         The effective sample size, in independent days. Fewer days regularise more.
     alpha, prior
         As in `RobustRidge`.
+    trees
+        The number of boosting rounds.
 
     Examples
     --------
@@ -250,11 +253,16 @@ class ResidualEnsemble(RegressorMixin, TransformerMixin, _Estimator):  # type: i
     """
 
     def __init__(
-        self, days: float = 365, alpha: float | Array = 100.0, prior: Array | None = None
+        self,
+        days: float = 365,
+        alpha: float | Array = 100.0,
+        prior: Array | None = None,
+        trees: int = 50,
     ) -> None:
         self.days = days
         self.alpha = alpha
         self.prior = prior
+        self.trees = trees
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         features, target = self._training_data(X, y)
@@ -267,8 +275,8 @@ class ResidualEnsemble(RegressorMixin, TransformerMixin, _Estimator):  # type: i
         residual = target - linear
         self.linear_range_ = float(linear.min()), float(linear.max())
         self.trees_ = HistGradientBoostingRegressor(
-            learning_rate=0.08,
-            max_iter=50,
+            learning_rate=TOTAL_LEARNING_RATE / self.trees,
+            max_iter=self.trees,
             max_depth=4,
             max_leaf_nodes=12,
             min_samples_leaf=max(1, int(DAYS_PER_LEAF * rows_per_day)),
