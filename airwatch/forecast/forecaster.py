@@ -52,7 +52,7 @@ class Forecaster:
         Why a baseline is published. Empty when it is not.
     data_from, data_to
         The first and last day that it was trained on. None when there was no complete day.
-    lead_models
+    leads
         Each lead's fitted scikit-learn pipeline. Empty when there was too little history.
     verification
         Every candidate's recent errors.
@@ -66,7 +66,7 @@ class Forecaster:
     note: str
     data_from: date | None
     data_to: date | None
-    lead_models: list[LeadModel]
+    leads: list[LeadModel]
     verification: VerificationHistory
 
     @property
@@ -98,7 +98,7 @@ class Forecaster:
         now = inputs.feature_matrix(self._target, _first_recent_issue(inputs), cutoff, stations)
         now = now[now.issue_day == inputs.today.to_datetime64()]
         by_lead = [
-            predict_with_drivers(candidate, lead, self.lead_models, now)
+            predict_with_drivers(candidate, lead, self.leads, now)
             for lead, candidate in zip(LEADS, self.published, strict=True)
         ]
         forecast, drivers = (np.column_stack(parts) for parts in zip(*by_lead, strict=True))
@@ -137,20 +137,20 @@ class Forecaster:
         rows = self.out_of_sample(inputs, *self.verification.entries["day"][-1:])
         if not len(rows):
             return self
-        forecasts = candidates.predict(self.lead_models, rows)
+        forecasts = candidates.predict(self.leads, rows)
         extended = self.verification.extended(rows, forecasts, self.data_cutoff)
         return self if extended is self.verification else replace(self, verification=extended)
 
     def state(self) -> dict[str, NDArray[Any]]:
         """Return it as arrays for `numpy.savez`. Each pipeline is the bytes of a skops file."""
         state = {
-            "numbers": np.array([FORMAT, self.issue_hour, self.data_cutoff, len(self.lead_models)]),
+            "numbers": np.array([FORMAT, self.issue_hour, self.data_cutoff, len(self.leads)]),
             "scikit-learn": np.array(sklearn.__version__),
             "names": np.array([self.parameter, self.statistic, self.note, *self.published]),
             "period": np.array([self.data_from, self.data_to], "datetime64[D]"),
             "verification": self.verification.entries,
         }
-        for lead, model in enumerate(self.lead_models, 1):
+        for lead, model in enumerate(self.leads, 1):
             state[f"lead {lead}"] = np.frombuffer(model.dumps(), np.uint8)
         return state
 
@@ -253,15 +253,15 @@ def train(
     2  sim-01 2024-06-12     3
     """
     training = TrainingSet(inputs, parameter, statistic)
-    lead_models, period = fitted or training.fit(), training.period
-    if not lead_models:
+    leads, period = fitted or training.fit(), training.period
+    if not leads:
         verification, reason = training.baseline_scores(), training.why_too_short
         published = [PERSISTENCE] * len(LEADS)
     else:
-        if current and _can_reuse_scores(current, inputs, lead_models):
+        if current and _can_reuse_scores(current, inputs, leads):
             verification = current.update(inputs).verification
-            if _is_worse(lead_models, current, inputs):
-                lead_models, period = current.lead_models, (current.data_from, current.data_to)
+            if _is_worse(leads, current, inputs):
+                leads, period = current.leads, (current.data_from, current.data_to)
         else:
             verification = training.holdout_scores()
         published = [
@@ -274,7 +274,7 @@ def train(
     note = f"The {subject} is a baseline ({kinds}): {reason}" if kinds else ""
     timing = feed.issue_hour(inputs.history), training.data_cutoff
     return Forecaster(
-        parameter, statistic, tuple(published), *timing, note, *period, lead_models, verification
+        parameter, statistic, tuple(published), *timing, note, *period, leads, verification
     )
 
 
@@ -293,9 +293,9 @@ def _baselines(published: list[str]) -> str:
 def _can_reuse_scores(current: Forecaster, inputs: Inputs, models: list[LeadModel]) -> bool:
     """Return whether a forecaster's scores are recent, and of the new fit's feature groups."""
     verified = current.verification
-    if not (current.lead_models and current.suits(inputs) and verified.days >= MIN_INTERVAL_DAYS):
+    if not (current.leads and current.suits(inputs) and verified.days >= MIN_INTERVAL_DAYS):
         return False
-    old, new = ({f.group for f in fit[0].features} for fit in (current.lead_models, models))
+    old, new = ({f.group for f in fit[0].features} for fit in (current.leads, models))
     age = inputs.today - pd.Timestamp(verified.entries["day"][-1])
     return old == new and bool(age <= (RECENT_DAYS - MEAN_DAYS) * DAY)
 
@@ -305,7 +305,7 @@ def _is_worse(models: list[LeadModel], current: Forecaster, inputs: Inputs) -> b
     rows = current.out_of_sample(inputs)
     if len(np.unique(rows.issue_day)) < WEEK.days:
         return False
-    new, old = (candidates.predict(fit, rows)[0] for fit in (models, current.lead_models))
+    new, old = (candidates.predict(fit, rows)[0] for fit in (models, current.leads))
     return bool(np.nansum((new - rows.observed) ** 2) > np.nansum((old - rows.observed) ** 2))
 
 
