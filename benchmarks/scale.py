@@ -125,7 +125,7 @@ def dask() -> None:
         "Retraining on two Dask workers": ["run", "retrain", "--dry-run", "--as-of", TODAY.date()],
         "A year's backtest on two Dask workers": ["backtest", "--parameter", "pm25", *year],
     }
-    past = Inputs(Archive(Workspace(here).database, TODAY - DAY).learnt(TODAY - DAY))
+    past = Inputs(Archive(Workspace(here).database, TODAY - DAY).training_history(TODAY - DAY))
     seconds = processor_seconds(lambda: fit(past, "pm25", "mean"), 1)
     megabytes = len(pickle.dumps(past.history)) / 1e6
     record("Fitting one forecaster", f"{seconds:.1f} s, from {megabytes:.0f} MB of history")

@@ -19,7 +19,7 @@ from airwatch.sources.files import read_stations
 from airwatch.spatial.association import getis_ord, neighbour_weights, q_values
 from airwatch.spatial.hotspots import find_hotspots
 from airwatch.spatial.interpolation import choose, compare
-from airwatch.spatial.neighbours import among, nearest
+from airwatch.spatial.neighbours import nearest, neighbour_quantile
 from airwatch.standards import load_index
 from airwatch.store import history as stored
 from airwatch.timeseries.history import History
@@ -34,7 +34,7 @@ def planted_rises(history: History, parameter: str, seed: int) -> Iterator[tuple
     table, random = history.hourly[parameter], np.random.default_rng(seed)
     gap = len(table) // table.shape[1]
     firsts = random.permutation(table.shape[1]) * gap + random.integers(12, gap - 12, len(table.T))
-    residuals = table - among(table, nearest(table, history.stations))
+    residuals = table - neighbour_quantile(table, nearest(table, history.stations))
     for kind, deviations in (("own", table.std()), ("residual", residuals.std()), ("none", 0)):
         rise = np.zeros(table.shape)
         rise[firsts + np.arange(6)[:, None], np.arange(table.shape[1])] = 3 * np.asarray(deviations)

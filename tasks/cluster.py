@@ -40,8 +40,8 @@ train = task(name="train", cache_policy=NO_CACHE, persist_result=False)(_train)
 class Cluster(Workers):
     """Connects when there is work. What the cluster cannot do is done here, with a complaint."""
 
-    def __init__(self, address: str, complain: Callable[[str], None], stack: ExitStack) -> None:
-        self.address, self.complain, self.stack = address, complain, stack
+    def __init__(self, address: str, add_problem: Callable[[str], None], stack: ExitStack) -> None:
+        self.address, self.add_problem, self.stack = address, add_problem, stack
         self.sent: tuple[object, Any] = None, None  # the last data, and its future
 
     def count(self) -> int:
@@ -104,11 +104,13 @@ class Cluster(Workers):
         return None
 
     def _give_up(self, reason: str) -> None:
-        self.complain(f"Dask at {self.address}: {reason}, so models were trained on this machine.")
+        self.add_problem(
+            f"Dask at {self.address}: {reason}, so models were trained on this machine."
+        )
         self._runner = None
 
 
 @contextmanager
-def workers(address: str | None, complain: Callable[[str], None]) -> Iterator[Workers]:
+def workers(address: str | None, add_problem: Callable[[str], None]) -> Iterator[Workers]:
     with ExitStack() as stack:
-        yield Cluster(address, complain, stack) if address else Workers()
+        yield Cluster(address, add_problem, stack) if address else Workers()

@@ -17,7 +17,7 @@ label_days = repeatable_task(models.label_days)
 @repeatable_task
 def refresh_forecasters(data: NetworkData, force: bool = False) -> models.Forecasters:
     """Update each forecaster, or train it afresh where it is due or with `force`."""
-    with workers(data.run.config.dask.scheduler, data.run.complain) as at_hand:
+    with workers(data.run.config.dask.scheduler, data.run.add_problem) as at_hand:
         return models.refresh_forecasters(data, force, at_hand)
 
 

@@ -12,11 +12,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import constants
 
-from airwatch.alerts.message import Setting
+from airwatch.alerts.message import AlertContext
 from airwatch.alerts.rules import station_rule
 from airwatch.clock import DAY, HOUR, floor_hour, parse_period, parse_time, show_time
 from airwatch.errors import AirwatchError
-from airwatch.events.event import Event, Review, reconcile
+from airwatch.events.event import CheckResult, Event, reconcile
 from airwatch.new_workspace import create
 from airwatch.sources.files import ReadOptions, read_file
 from airwatch.standards import load_index
@@ -199,7 +199,7 @@ def lived(kind, days):
         elif level == 0 and found and not found.ended:
             found = replace(found, ended=now - HOUR)
         measured = level is not None
-        review = Review(
+        review = CheckResult(
             kind, [found] if found and measured else [], {(station, "pm25")} if measured else set()
         )
         said = []
@@ -208,7 +208,10 @@ def lived(kind, days):
                 key = event.id or len(recorded) + 1
                 before = recorded.get(key, event)
                 recorded[key] = replace(event, id=key, told=before.told, settled=before.settled)
-            known, setting = list(recorded.values()), Setting("", now, "UTC", INDEX, 3, newest=now)
+            known, setting = (
+                list(recorded.values()),
+                AlertContext("", now, "UTC", INDEX, 3, newest=now),
+            )
             news, told = station_rule(kind, known, 0, setting)
             for event in told:
                 recorded[event.id] = replace(

@@ -7,15 +7,15 @@ import numpy as np
 
 from airwatch.advisories.changes import clears_after, supported
 from airwatch.advisories.conditions import Conditions
-from airwatch.events.event import Event, Review
+from airwatch.events.event import CheckResult, Event
 from airwatch.parameters import label
 
 WATCHED_HOURS = 72  # after an area's last value, for which its episode is taken to go on
 
 
-def find_episodes(conditions: Conditions) -> Review:
+def find_episodes(conditions: Conditions) -> CheckResult:
     """An episode starts as an advisory does, and ends with the lull that clears one."""
-    review = Review("episode")
+    review = CheckResult("episode")
     for parameter, hours in conditions.alert_hours.items():
         watched = hours.known[-WATCHED_HOURS:].sum(axis=0) > 0
         review.checked.update((area, parameter) for area in compress(conditions.areas, watched))

@@ -137,14 +137,14 @@ def _levels(screened: Screened, index: Index, grid: Grid, parameter: str) -> Lev
     is_daily, columns = stations.isin(daily.columns), stations.get_indexer(hourly.columns)
     measures = stations.isin(history.daily[parameter]["mean"].columns)
 
-    def laid_out(table: np.ndarray | None, blank: float | bool) -> np.ndarray:
+    def to_tables(table: np.ndarray | None, blank: float | bool) -> np.ndarray:
         whole = np.full((rows, len(grid.stations)), blank)
         if table is not None:
             whole[:, columns] = table[-rows:]
         return whole
 
-    capped = laid_out(screened.at_ceiling.get(parameter), False)
-    means = realtime_means(index, parameter, laid_out(hourly.to_numpy(float), np.nan))
+    capped = to_tables(screened.at_ceiling.get(parameter), False)
+    means = realtime_means(index, parameter, to_tables(hourly.to_numpy(float), np.nan))
     means = [each._replace(at_least=each.at_least | capped) for each in means]
     if is_daily.any():
         days = daily.reindex(local_days(grid.hours, history.timezone), columns=grid.stations)
@@ -166,7 +166,7 @@ def _levels(screened: Screened, index: Index, grid: Grid, parameter: str) -> Lev
     means = [each._replace(values=carried(each.values, np.nan)) for each in means]
     chosen = rated.argmax(axis=0)[cells] if len(means) > 1 else np.zeros(current.shape, int)
     value = np.choose(chosen, [each.values for each in means])
-    low_cost = carried(laid_out(screened.low_cost.get(parameter), False), False)
+    low_cost = carried(to_tables(screened.low_cost.get(parameter), False), False)
     counts = _counts(grid, value, low_cost, is_daily)
     level = carried(rated.max(axis=0), 0)
     return Levels(

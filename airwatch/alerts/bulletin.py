@@ -6,7 +6,7 @@ from typing import Any
 
 from airwatch.advisories.changes import Advisory, change_between, recent_level
 from airwatch.advisories.conditions import Air, Concentration, Conditions
-from airwatch.alerts.message import News
+from airwatch.alerts.message import Alert
 from airwatch.events.event import Event
 from airwatch.parameters import label
 from airwatch.standards import Category
@@ -16,7 +16,7 @@ CHANGES = ("open", "escalate", "ease", "clear", "retract")  # the first that it 
 
 
 @dataclass(frozen=True)
-class AreaNews:
+class AreaUpdate:
     """What a message says of one area.
 
     `category` is the one that is announced, and None once an advisory has ended. `days` is the
@@ -44,7 +44,7 @@ def untold(
     conditions: Conditions, latest: Iterable[Advisory], told: Told, lowest: int
 ) -> list[tuple[Advisory, str, int]]:
     """Return each advisory that is news to a subscriber, with the change and the level to give."""
-    news = []
+    update = []
     for advisory in latest:
         before, heard = told.get(advisory.area, (0, None))
         level = advisory.level
@@ -56,18 +56,18 @@ def untold(
         if (level > before and level < lowest) or (level == before and not restated):
             continue
         change = advisory.change if restated or not level else change_between(before, level)
-        news.append((advisory, change, level))
-    return news
+        update.append((advisory, change, level))
+    return update
 
 
-def area_news(
+def area_update(
     conditions: Conditions,
     area: str,
     advisory: Advisory | None,
     change: str,
     level: int,
     days: list[dict[str, Any]],
-) -> AreaNews:
+) -> AreaUpdate:
     parameter = advisory.parameter if advisory else None
     silent = tuple(
         station
@@ -77,24 +77,24 @@ def area_news(
         and parameter not in conditions.station(station).values
     )
     category = conditions.index.category(level) if level else None
-    return AreaNews(area, change, category, conditions.area(area), advisory, days, silent)
+    return AreaUpdate(area, change, category, conditions.area(area), advisory, days, silent)
 
 
-def worst_first(areas: Iterable[AreaNews]) -> list[AreaNews]:
+def worst_first(areas: Iterable[AreaUpdate]) -> list[AreaUpdate]:
     return sorted(areas, key=lambda each: (each.level, each.air.severity), reverse=True)
 
 
-def by_present_air(areas: Iterable[AreaNews]) -> list[AreaNews]:
+def by_present_air(areas: Iterable[AreaUpdate]) -> list[AreaUpdate]:
     return sorted(areas, key=lambda each: (each.air.severity, each.level), reverse=True)
 
 
 def bulletin(
-    changed: list[AreaNews],
-    unchanged: list[AreaNews],
+    changed: list[AreaUpdate],
+    unchanged: list[AreaUpdate],
     episodes: list[Event],
     told: Told,
     alert_level: int,
-) -> News:
+) -> Alert:
     """`unchanged` are the subscriber's other areas that are still under an advisory."""
     changed = worst_first(changed)
     raised = [each for each in changed if each.change in ("open", "escalate")]
@@ -104,7 +104,7 @@ def bulletin(
     ordered = [first, *(each for each in changed if each is not first)]
     if first.change == "clear":  # so that such a template names what is still bad, too
         ordered += [each for each in unchanged if each.air.level >= alert_level]
-    return News(
+    return Alert(
         "episode",
         first.change,
         "episode" if plain else "advisory",
@@ -115,14 +115,14 @@ def bulletin(
     )
 
 
-def _episodes_of(news: AreaNews, episodes: list[Event]) -> list[Event]:
+def _episodes_of(update: AreaUpdate, episodes: list[Event]) -> list[Event]:
     """Return the area's episodes under way, or else its last, the advisory's pollutant first."""
-    advisory = news.advisory
+    advisory = update.advisory
     assert advisory
-    own = [event for event in episodes if event.area == news.name]
+    own = [event for event in episodes if event.area == update.name]
     own.sort(key=lambda e: (e.parameter == advisory.parameter, e.started), reverse=True)
     if own and not advisory.made_by:
-        return [event for event in own if not event.ended and news.level] or own[:1]
+        return [event for event in own if not event.ended and update.level] or own[:1]
     parameter, value = advisory.parameter or "pm25", advisory.value or 0
     return [
         Event(
@@ -130,11 +130,11 @@ def _episodes_of(news: AreaNews, episodes: list[Event]) -> list[Event]:
             None,
             parameter,
             advisory.opened or advisory.issued,
-            None if news.level else advisory.issued,
-            f"{label(parameter)} in {news.name}.",
-            max(news.level, 1),
+            None if update.level else advisory.issued,
+            f"{label(parameter)} in {update.name}.",
+            max(update.level, 1),
             advisory.stations,
             facts={"peak": value, "now": value, "trend": "steady", "threshold": 0, "hours": 1},
-            area=news.name,
+            area=update.name,
         )
     ]

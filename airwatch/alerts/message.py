@@ -12,7 +12,7 @@ from airwatch.standards import Index
 
 
 @dataclass(frozen=True)
-class News:
+class Alert:
     """`change` is open, escalate, ease, clear or retract. `template` puts it into words.
 
     `levels` has the level that it gives for each area, and the number of that advisory.
@@ -31,14 +31,14 @@ class News:
 class Message:
     """News in plain words. `chart` is the data of the picture that goes with it by email."""
 
-    news: News
+    alert: Alert
     subject: str
     body: str
     chart: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True)
-class Setting:
+class AlertContext:
     """Where and when messages are written. `level` is the index level that is worth an alert."""
 
     network: str

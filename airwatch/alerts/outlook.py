@@ -8,7 +8,7 @@ import pandas as pd
 
 from airwatch.advisories.changes import Advisory
 from airwatch.advisories.conditions import Air
-from airwatch.alerts.message import Setting
+from airwatch.alerts.message import AlertContext
 from airwatch.parameters import STATISTICS, label
 from airwatch.standards import Index
 from airwatch.standards.edition import HOURS
@@ -65,7 +65,7 @@ def worst_days(forecasts: Days, place_of: Mapping[str, str]) -> dict[str, Days]:
     return {place: _worst(rows) for place, rows in places.items()}
 
 
-def fit_to_show(days: Days, air: Air, advisory: Advisory | None, setting: Setting) -> Days:
+def fit_to_show(days: Days, air: Air, advisory: Advisory | None, setting: AlertContext) -> Days:
     """Return a place's forecast, less any comfort that its present air does not bear out."""
     if not (air.rating or (setting.between_deliveries and not advisory)):
         return [day for day in days if day["alarming"]]

@@ -9,17 +9,17 @@ from dataclasses import replace
 from datetime import datetime
 
 from airwatch.advisories.changes import Advisory
-from airwatch.alerts.bulletin import AreaNews, Told
-from airwatch.alerts.message import News, Setting
+from airwatch.alerts.bulletin import AreaUpdate, Told
+from airwatch.alerts.message import Alert, AlertContext
 from airwatch.alerts.outlook import Days
 from airwatch.alerts.subscribers import Subscriber
 from airwatch.clock import DAY
 from airwatch.events.event import OF_THE_AIR, REVISABLE, Event
 from airwatch.standards.edition import PARTICLES
 
-Verdict = tuple[list[News], list[Event]]
+RuleResult = tuple[list[Alert], list[Event]]
 
-NEWS_FOR = DAY  # after its end, an event that nobody was told of is history
+RECENT_FOR = DAY  # after its end, an event that nobody was told of is history
 LATEST_FEED = 4 * DAY
 WARNED_DAYS = 2  # the third day's forecast is little better than the season's mean
 FORECAST_QUIET = 3 * DAY  # one warning covers the three days that it forecasts
@@ -46,13 +46,13 @@ def forecast_rule(
     return due
 
 
-def forecast_news(areas: list[AreaNews], warned: Told) -> News:
+def forecast_alert(areas: list[AreaUpdate], warned: Told) -> Alert:
     first = areas[0]
     worst = next(day for day in first.days if day["level"] == first.level)
     change = "escalate" if first.name in warned else "open"
     levels = {area.name: (area.level, None) for area in areas}
     facts = {"worst": worst, "areas": areas}
-    return News("forecast", change, "forecast", level=first.level, facts=facts, levels=levels)
+    return Alert("forecast", change, "forecast", level=first.level, facts=facts, levels=levels)
 
 
 def hotspot_rule(
@@ -60,8 +60,8 @@ def hotspot_rule(
     advisories: Mapping[str, Advisory],
     area_of: Mapping[str, str],
     subscriber: Subscriber,
-    setting: Setting,
-) -> Verdict:
+    setting: AlertContext,
+) -> RuleResult:
     """Tell of local rises that no advisory speaks for, so that bad air gives one message."""
     own, taken_over = [], []
     for event in events:
@@ -84,19 +84,19 @@ def hotspot_rule(
             and not (advised or slight or (unconfirmed and "episode" in subscriber.rules))
         ):
             own.append(event)
-    news, told = station_rule("hotspot", own, subscriber.level, setting)
-    return news, told + taken_over
+    alerts, told = station_rule("hotspot", own, subscriber.level, setting)
+    return alerts, told + taken_over
 
 
-def retirement_rule(events: list[Event]) -> Verdict:
+def retirement_rule(events: list[Event]) -> RuleResult:
     """Settle the events of retired series. Only who heard of their silence is told."""
     retired = [event for event in events if event.retired and event.told and not event.settled]
     silent = [event for event in retired if event.kind == "silence"]
-    news = [News("silence", "clear", "retired", silent)] if silent else []
-    return news, [replace(event, settled=True) for event in retired]
+    alerts = [Alert("silence", "clear", "retired", silent)] if silent else []
+    return alerts, [replace(event, settled=True) for event in retired]
 
 
-def station_rule(kind: str, events: list[Event], lowest: int, setting: Setting) -> Verdict:
+def station_rule(kind: str, events: list[Event], lowest: int, setting: AlertContext) -> RuleResult:
     """Gather the events of a kind into one message for each change."""
     changes: dict[str, list[Event]] = {"open": [], "escalate": [], "clear": [], "retract": []}
     for event in events:
@@ -105,41 +105,41 @@ def station_rule(kind: str, events: list[Event], lowest: int, setting: Setting) 
         if kind == "fault":  # it escalates when it comes to hide high readings
             event = replace(event, level=event.facts.get("unconfirmed", 1))
         if not event.told:
-            if _is_worth(event, lowest, setting):
+            if _is_worth_sending(event, lowest, setting):
                 changes["open"].append(event)
         elif event.ended:
             changes["retract" if event.retracted else "clear"].append(event)
         elif event.level > event.told:
             changes["escalate"].append(event)
     rule = kind.removeprefix("rule ")
-    return [_news(rule, change, group) for change, group in changes.items() if group], [
+    return [_alert(rule, change, group) for change, group in changes.items() if group], [
         replace(event, told=max(event.level, event.told), settled=event.ended is not None)
         for group in changes.values()
         for event in group
     ]
 
 
-def digest(events: list[Event], areas: list[AreaNews], setting: Setting) -> News:
+def digest(events: list[Event], areas: list[AreaUpdate], setting: AlertContext) -> Alert:
     """List what is under way or just over, and apart from it the air that is no longer measured."""
     listed, unknown = [], []
     for event in events:
         if event.retracted:
             continue
-        if is_news(event, setting) or not (event.ended or event.kind in OF_THE_AIR):
+        if is_recent(event, setting) or not (event.ended or event.kind in OF_THE_AIR):
             listed.append(event)
         elif not event.ended and setting.as_of - _until(event) <= REVISABLE:
             unknown.append(event)
-    return News("digest", "open", "digest", listed, facts={"unknown": unknown, "areas": areas})
+    return Alert("digest", "open", "digest", listed, facts={"unknown": unknown, "areas": areas})
 
 
-def run_news(flow: str, status: str, problems: list[str]) -> News:
-    return News("run", "open", "run", facts={"flow": flow, "status": status, "problems": problems})
+def run_alert(flow: str, status: str, problems: list[str]) -> Alert:
+    return Alert("run", "open", "run", facts={"flow": flow, "status": status, "problems": problems})
 
 
-def is_news(event: Event, setting: Setting) -> bool:
+def is_recent(event: Event, setting: AlertContext) -> bool:
     """A late feed's last day is still news, for a few days."""
     now = max(setting.newest or setting.as_of, setting.as_of - LATEST_FEED)
-    return now - _until(event) <= NEWS_FOR
+    return now - _until(event) <= RECENT_FOR
 
 
 def _until(event: Event) -> datetime:
@@ -147,7 +147,7 @@ def _until(event: Event) -> datetime:
     return event.ended or event.seen or event.started
 
 
-def _is_worth(event: Event, lowest: int, setting: Setting) -> bool:
+def _is_worth_sending(event: Event, lowest: int, setting: AlertContext) -> bool:
     if event.kind == "silence":
         return event.ended is None
     if event.retracted or (event.kind.startswith("rule ") and event.level < lowest):
@@ -155,15 +155,15 @@ def _is_worth(event: Event, lowest: int, setting: Setting) -> bool:
     # High readings that were kept from the public must reach someone, however late they are found.
     if (
         "unconfirmed" in event.facts
-        and setting.as_of - (event.detected or event.started) <= NEWS_FOR
+        and setting.as_of - (event.detected or event.started) <= RECENT_FOR
     ):
         return True
-    return is_news(event, setting)
+    return is_recent(event, setting)
 
 
-def _news(rule: str, change: str, events: list[Event]) -> News:
+def _alert(rule: str, change: str, events: list[Event]) -> Alert:
     ranked = sorted(events, key=lambda event: (-event.level, event.started))
     template = (
         rule if rule == "hotspot" else "instrument" if rule in OF_INSTRUMENTS else "threshold"
     )
-    return News(rule, change, template, ranked, ranked[0].level)
+    return Alert(rule, change, template, ranked, ranked[0].level)

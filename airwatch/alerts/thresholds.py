@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from airwatch.alerts.message import News
+from airwatch.alerts.message import Alert
 from airwatch.config import OwnRule
-from airwatch.events.event import Event, Review
+from airwatch.events.event import CheckResult, Event
 from airwatch.parameters import label
 from airwatch.spatial.hotspots import peak_level
 from airwatch.standards import Index
@@ -28,8 +28,8 @@ def limits(rule: OwnRule, index: Index) -> tuple[float, float]:
     return opens, CLEARS_AT * opens if rule.clear_below is None else rule.clear_below
 
 
-def find_exceedances(rule: OwnRule, history: History, index: Index) -> Review:
-    review = Review(f"rule {rule.name}")
+def find_exceedances(rule: OwnRule, history: History, index: Index) -> CheckResult:
+    review = CheckResult(f"rule {rule.name}")
     if rule.level and "hours" not in rule.model_fields_set and rule.parameter in index.pollutants:
         rule = rule.model_copy(update={"hours": index.episode_hours(rule.parameter)})
     if rule.parameter in history.daily:
@@ -72,7 +72,7 @@ def _exceedances(rule: OwnRule, table: pd.DataFrame, index: Index, zone: str) ->
         )
 
 
-def forecast_exceedances(rule: OwnRule, forecasts: pd.DataFrame, index: Index) -> list[News]:
+def forecast_exceedances(rule: OwnRule, forecasts: pd.DataFrame, index: Index) -> list[Alert]:
     opens, _ = limits(rule, index)
     over = forecasts[
         (forecasts["parameter"] == rule.parameter)
@@ -83,4 +83,4 @@ def forecast_exceedances(rule: OwnRule, forecasts: pd.DataFrame, index: Index) -
     if over.empty:
         return []
     facts = {"threshold": opens, "over": over.sort_values(["day", "station"]).to_dict("records")}
-    return [News(rule.name, "open", "threshold_forecast", facts=facts)]
+    return [Alert(rule.name, "open", "threshold_forecast", facts=facts)]

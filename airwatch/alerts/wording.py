@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
-from airwatch.alerts.message import Message, News, Setting, some
+from airwatch.alerts.message import Alert, AlertContext, Message, some
 from airwatch.parameters import STATISTICS, label
 
 BUILT_IN = Path(__file__).parent / "templates"
@@ -30,20 +30,22 @@ def templates(folder: Path | None = None, language: str | None = None) -> Enviro
     return environment
 
 
-def word(news: News, setting: Setting, using: Environment, context: Mapping[str, Any]) -> Message:
+def word(
+    alert: Alert, setting: AlertContext, using: Environment, context: Mapping[str, Any]
+) -> Message:
     """Render a text template. Its first line is the subject."""
-    text = using.get_template(f"{news.template}.txt").render(
+    text = using.get_template(f"{alert.template}.txt").render(
         **context,
-        **news.facts,
+        **alert.facts,
         setting=setting,
-        rule=news.rule,
-        change=news.change,
-        events=news.events,
-        category=setting.index.category(news.level),
+        rule=alert.rule,
+        change=alert.change,
+        events=alert.events,
+        category=setting.index.category(alert.level),
     )
     subject, _, body = text.strip().partition("\n")
-    if news.change == "clear" and news.facts.get("unchanged"):
+    if alert.change == "clear" and alert.facts.get("unchanged"):
         # A template that names no area would give its all-clear to those still in bad air.
-        names = [area.name for area in news.facts["areas"]]
+        names = [area.name for area in alert.facts["areas"]]
         subject += "" if any(name in subject for name in names) else f" ({some(names, 3)})"
-    return Message(news, setting.subject(subject), re.sub(r"\n{3,}", "\n\n", body.strip()))
+    return Message(alert, setting.subject(subject), re.sub(r"\n{3,}", "\n\n", body.strip()))

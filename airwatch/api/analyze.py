@@ -417,4 +417,4 @@ def with_credits(study: Study, folder: WorkspaceFolder) -> Study:
 def _fault_screened(folder: WorkspaceFolder, history: History) -> History:
     from airwatch.steps.run import Run
 
-    return Run("analyze", folder, Moment(history.as_of)).sound(history)
+    return Run("analyze", folder, Moment(history.as_of)).fault_screened(history)

@@ -18,7 +18,7 @@ from airwatch.workspace import Workspace as WorkspaceFolder
 if TYPE_CHECKING:
     import pandas as pd
 
-    from airwatch.steps.ingest import Receipt
+    from airwatch.steps.ingest import ImportResult
 
 Stage = Literal["provisional", "ratified"]
 
@@ -37,7 +37,7 @@ class ImportOptions(TypedDict, total=False):
 
 class ImportedFile(NamedTuple):
     file: Path
-    outcome: Receipt | AirwatchError
+    outcome: ImportResult | AirwatchError
     preview: pd.DataFrame | None
 
 
@@ -109,7 +109,7 @@ class Importing(Base):
         Yields
         ------
         file : Path
-        outcome : Receipt or AirwatchError
+        outcome : ImportResult or AirwatchError
             Its `batch`, `counts` and `notes`, or why it was refused.
         preview : DataFrame or None
             In a dry run, the parameters, units and times that were read from it.

@@ -84,7 +84,7 @@ class Event:
 
 
 @dataclass(frozen=True)
-class Review:
+class CheckResult:
     """What one check found, and the subjects whose data show that nothing else is under way."""
 
     kind: str
@@ -93,7 +93,7 @@ class Review:
 
 
 def reconcile(
-    recorded: Iterable[Event], review: Review, as_of: datetime, since: datetime
+    recorded: Iterable[Event], review: CheckResult, as_of: datetime, since: datetime
 ) -> list[Event]:
     """Return the events to save: new ones, and recorded ones that the review continues or ends.
 

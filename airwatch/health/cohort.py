@@ -18,7 +18,7 @@ MIN_CLUSTERS = 20
 MIN_CASES_PER_TERM = 5
 MAX_VARIABLES = 60
 SPLINE_ABOVE = 10  # distinct values above which a confounder gets a spline
-LEVEL = 0.05
+ALPHA = 0.05
 
 
 @dataclass(frozen=True)

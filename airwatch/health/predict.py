@@ -36,7 +36,7 @@ FOLDS = 4
 MIN_CASES = 5  # and as many others, in the test rows and in each fold's training rows
 MAX_ROWS = 20_000  # that a model is trained on
 MAX_ROWS_OF_SLOW_MODELS = {"svm": 3000, "network": 5000}  # and these models
-REGRESSION, BLIND, MAJORITY = "regression", "without exposure", "majority guess"
+REGRESSION, WITHOUT_EXPOSURE, MAJORITY = "regression", "without exposure", "majority guess"
 
 # A way to build each model from a setting and a seed, and the settings that are tried.
 MODELS: dict[str, tuple[Callable[[Any, int], Any], Sequence[float]]] = {
@@ -107,7 +107,7 @@ class Classifier:
 class TunedClassifier:
     """The best classifier of a kind, with its `auc` over the training folds."""
 
-    recipe: Hyperparameters
+    hyperparameters: Hyperparameters
     auc: float
     encoder: Encoder
     classifier: Classifier
@@ -230,12 +230,12 @@ def compare(
     best = max(tuned, key=lambda name: tuned[name].auc)
     risks = {name: model.risk(model.encoder(table.iloc[test])) for name, model in tuned.items()}
     usual = float(outcome[np.concatenate([new for _, new in folds])].mean())
-    risks[BLIND] = np.full(len(test), usual)
+    risks[WITHOUT_EXPOSURE] = np.full(len(test), usual)
     others = table.drop(columns=cohort.exposures.columns)
     if others.shape[1]:
         candidates = tune(others, list(dict.fromkeys([best, REGRESSION])))
         blind = max(candidates.values(), key=lambda model: model.auc)
-        risks[BLIND] = blind.risk(blind.encoder(others.iloc[test]))
+        risks[WITHOUT_EXPOSURE] = blind.risk(blind.encoder(others.iloc[test]))
     # Nudged, so that the threshold makes it say whichever class is the more common.
     risks[MAJORITY] = np.full(len(test), np.nextafter(usual, round(usual)))
     units = cohort.units()[test]

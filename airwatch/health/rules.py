@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from airwatch.errors import AirwatchError
-from airwatch.health.cohort import LEVEL, Cohort, NullModel
+from airwatch.health.cohort import ALPHA, Cohort, NullModel
 from airwatch.health.regression import Mask
 
 MIN_ROWS = 30  # that a rule or a leaf covers, and leaves out
@@ -122,7 +122,7 @@ def mine(cohort: Cohort, support: float = 0.05, longest: int = 3, top: int = 20)
     table = table.sort_values("p", kind="stable")
     for n in table.index[:top]:
         table.loc[n, RATIO] = null_model.ratios(masks[n][:, None].astype(float))[0]
-    grown = tree(null_model, min_rows) if (table["q"] <= LEVEL).any() else table.iloc[:0, :-2]
+    grown = tree(null_model, min_rows) if (table["q"] <= ALPHA).any() else table.iloc[:0, :-2]
     return RuleResults(table.reset_index(drop=True), grown)
 
 
@@ -144,7 +144,7 @@ def tree(null_model: NullModel, min_rows: int) -> pd.DataFrame:
             if min_rows <= (rows & item.holds).sum() <= rows.sum() - min_rows
         ]
         p = _test(current, [leaves[n][1] & item.holds for n, item in splits]) if splits else [1]
-        if min(p) * len(p) > LEVEL:
+        if min(p) * len(p) > ALPHA:
             break
         n, item = splits[int(np.argmin(p))]
         path, rows = leaves[n]

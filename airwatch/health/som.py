@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedGroupKFold
 
 from airwatch.errors import AirwatchError
-from airwatch.health.cohort import LEVEL, Cohort, NullModel, holm, spline_or_indicators
+from airwatch.health.cohort import ALPHA, Cohort, NullModel, holm, spline_or_indicators
 from airwatch.health.features import Encoder, shuffled
 from airwatch.patterns.arrays import Array, Labels
 from airwatch.patterns.som import SelfOrganisingMap
@@ -74,7 +74,7 @@ def _relevance(inputs: Array, outcome: Array, seed: int) -> Array:
 
 
 @dataclass(frozen=True)
-class Chart:
+class TrainedMap:
     """A trained map: nodes by scaled inputs, each row's node, and each node's Ward cluster."""
 
     codebook: pd.DataFrame
@@ -93,8 +93,8 @@ class SomResults:
     One is `found` if its importance is above 0 and its `p` at most 0.05.
     """
 
-    unsupervised: Chart
-    supervised: Chart
+    unsupervised: TrainedMap
+    supervised: TrainedMap
     risk: Array
     held_out: Array
     inputs: pd.DataFrame
@@ -130,13 +130,13 @@ def train(cohort: Cohort, side: int = 8, clusters: int = 5, seed: int = 0) -> So
     encoder = Encoder(table)
     inputs = encoder(table)
 
-    def chart(som: SelfOrganisingMap, rows: Array, stretch: Array | float) -> Chart:
+    def chart(som: SelfOrganisingMap, rows: Array, stretch: Array | float) -> TrainedMap:
         ward = AgglomerativeClustering(clusters, connectivity=grid_to_graph(side, side))
         codebook = pd.DataFrame(
             som.codebook_[:, : inputs.shape[1]] / stretch, columns=encoder.names
         )
         errors = som.quantisation_error(rows), som.topographic_error(rows)
-        return Chart(codebook, som.predict(rows), ward.fit_predict(som.codebook_) + 1, *errors)
+        return TrainedMap(codebook, som.predict(rows), ward.fit_predict(som.codebook_) + 1, *errors)
 
     plain = SelfOrganisingMap(side, random_state=seed).fit(inputs)
     supervised = SupervisedMap(side, random_state=seed).fit(inputs, outcome)
@@ -153,7 +153,7 @@ def train(cohort: Cohort, side: int = 8, clusters: int = 5, seed: int = 0) -> So
     ranked = pd.DataFrame(
         {"input": table.columns, "importance": importance, "p": holm(np.array(p))}
     )
-    ranked["found"] = (ranked["p"] <= LEVEL) & (importance > 0)
+    ranked["found"] = (ranked["p"] <= ALPHA) & (importance > 0)
     return SomResults(
         *charts, supervised.risk_, held_out, ranked.sort_values("importance", ascending=False)
     )

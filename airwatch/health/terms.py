@@ -85,7 +85,7 @@ class Form:
         return f"{shape} lags:{self.lags[0]}-{self.lags[-1]} {over}"
 
     @property
-    def straight(self) -> bool:
+    def is_linear(self) -> bool:
         """Whether one slope describes it."""
         return self.shape in ("linear", "above")
 

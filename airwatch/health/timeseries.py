@@ -25,7 +25,7 @@ from airwatch.patterns.arrays import Array, Labels
 
 Errors = Literal["serial", "quasi", "poisson"]
 
-MEMORY = 61  # days over which residuals may be correlated
+MAX_CORRELATION_DAYS = 61  # days over which residuals may be correlated
 MIN_CASES, MIN_DAYS = 50, 60
 MAX_DAYS = 60 * 366
 MAX_STANDARD_ERROR = 10.0  # standard error of a log relative risk, over the exposure's range
@@ -178,10 +178,12 @@ def _covariances(found: Fit, own: Labels, used: Mask, errors: Errors) -> Array:
     influence[used] = found.design @ found.covariance[np.ix_(found.kept, own)]
     residuals[used] = found.pearson
     # The residuals' variance follows the season, and their correlation is the same throughout.
-    squares, share = (ndimage.uniform_filter1d(a, MEMORY) for a in (residuals**2, used * 1.0))
-    size = np.sqrt(np.maximum(squares, 1e-12) / np.maximum(share, 1 / MEMORY))
+    squares, share = (
+        ndimage.uniform_filter1d(a, MAX_CORRELATION_DAYS) for a in (residuals**2, used * 1.0)
+    )
+    size = np.sqrt(np.maximum(squares, 1e-12) / np.maximum(share, 1 / MAX_CORRELATION_DAYS))
     scaled, influence = residuals / size, influence * size[:, None]
-    lagged = np.correlate(np.pad(scaled, MEMORY), scaled) / (scaled @ scaled)
+    lagged = np.correlate(np.pad(scaled, MAX_CORRELATION_DAYS), scaled) / (scaled @ scaled)
     near = ndimage.convolve1d(influence, lagged * np.bartlett(len(lagged)), axis=0, mode="constant")
     inflation = used.sum() / (used.sum() - len(found.kept) - 1)
     return np.array([modelled, inflation * influence.T @ near])

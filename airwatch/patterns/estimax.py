@@ -39,7 +39,7 @@ class Estimate:
     levels: pd.DataFrame
     density: pd.DataFrame
 
-    def level_of(self, values: Array) -> pd.Categorical:
+    def band_of(self, values: Array) -> pd.Categorical:
         codes = np.searchsorted(self.levels["lower"].iloc[1:], values, side="right")
         return pd.Categorical.from_codes(codes, self.levels["level"])
 

@@ -13,7 +13,9 @@ from airwatch.errors import AirwatchError
 from airwatch.patterns.arrays import Array
 from airwatch.patterns.sampling import block_resample
 
-OUTLYING = 4.0  # uncertainties from the fit, past which a robust fit stops squaring a residual
+OUTLIER_RESIDUAL = (
+    4.0  # uncertainties from the fit, past which a robust fit stops squaring a residual
+)
 MAX_STEPS, CHECK_EVERY, TOLERANCE = 5000, 20, 1e-5
 MIN_MAPPING_CORRELATION = (
     0.6  # the least correlation between a resampled factor's series and the original's
@@ -35,7 +37,7 @@ class Apportionment:
         Samples by species, in uncertainties.
     starts
         Each start's `q_true`, `q_robust` and whether it `converged`, best first.
-    found_again
+    bootstrap_mapping_rate
         The share of the bootstrap runs in which each factor came back.
     """
 
@@ -46,7 +48,7 @@ class Apportionment:
     q_expected: int
     lower: pd.DataFrame
     upper: pd.DataFrame
-    found_again: pd.Series
+    bootstrap_mapping_rate: pd.Series
 
 
 def apportion(
@@ -113,7 +115,7 @@ def apportion(
         scores.append(
             (
                 (scaled_residuals**2).sum(),
-                (scaled_residuals * np.minimum(scaled_residuals, OUTLYING)).sum(),
+                (scaled_residuals * np.minimum(scaled_residuals, OUTLIER_RESIDUAL)).sum(),
                 converged,
             )
         )
@@ -180,7 +182,7 @@ def _solve(x: Array, weights: Array, g: Array, f: Array, robust: bool) -> tuple[
     for step in range(1, MAX_STEPS + 1):
         if robust:
             scaled_residuals = np.abs(x - g.T @ f) * np.sqrt(weights)
-            w = weights * OUTLYING / np.maximum(scaled_residuals, OUTLYING)
+            w = weights * OUTLIER_RESIDUAL / np.maximum(scaled_residuals, OUTLIER_RESIDUAL)
             wx = w * x
         new_g = _descend(ahead_g, ahead_f, w.T, wx.T)
         ahead_g = np.maximum(new_g + momentum * (new_g - g), 0)
@@ -212,5 +214,5 @@ def _descend(free: Array, fixed: Array, w: Array, wx: Array) -> Array:
 def _q(x: Array, weights: Array, g: Array, f: Array, robust: bool) -> float:
     squares = weights * (x - g.T @ f) ** 2
     if robust:  # Huber's loss, which the reweighting in `_solve` lowers
-        squares -= np.maximum(np.sqrt(squares) - OUTLYING, 0) ** 2
+        squares -= np.maximum(np.sqrt(squares) - OUTLIER_RESIDUAL, 0) ** 2
     return float(squares.sum())

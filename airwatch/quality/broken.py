@@ -65,8 +65,8 @@ def screen(history: History, index: Index, decisions: Sequence[Decision] = ()) -
         if not merged.empty:
             series, is_sensor = _by_instrument(history, parameter)
             found = _standing(_hourly_faults(history, series, index), decisions, history)
-            speaking = _speaking(history, series, is_sensor, found)
-            hourly[parameter], at_ceiling[parameter], low_cost[parameter] = speaking
+            instrument_priority = _station_hours(history, series, is_sensor, found)
+            hourly[parameter], at_ceiling[parameter], low_cost[parameter] = instrument_priority
             faults += found
             alone = series.table.columns.drop_duplicates(keep=False)
             lost += [fault for fault in found if fault.station in alone]
@@ -198,7 +198,7 @@ def _standing(faults: list[Event], decisions: Sequence[Decision], history: Histo
     return [replace(fault, seen=None) for fault in left if fault]
 
 
-def _speaking(
+def _station_hours(
     history: History, series: Series, is_sensor: Mask, faults: list[Event]
 ) -> tuple[pd.DataFrame, Mask, Mask]:
     """Return each station's hours, and which are at a ceiling and which from a low-cost sensor."""

@@ -14,7 +14,7 @@ import pandas as pd
 from airwatch.clock import DAY
 from airwatch.events.event import Event
 from airwatch.parameters import label
-from airwatch.spatial.neighbours import among, nearest
+from airwatch.spatial.neighbours import nearest, neighbour_quantile
 from airwatch.timeseries.averages import quantile
 from airwatch.timeseries.history import History
 from airwatch.timeseries.spells import instant, spells
@@ -46,7 +46,7 @@ class Series:
 
     @classmethod
     def of(cls, history: History, parameter: str, table: pd.DataFrame) -> "Series":
-        nearby = among(table, nearest(table, history.stations), lower=True)
+        nearby = neighbour_quantile(table, nearest(table, history.stations), lower=True)
         return cls(parameter, table, nearby, history.timezone)
 
     @property
@@ -176,7 +176,7 @@ def inverted_particles(fine: Series, coarse: Series) -> Iterator[Event]:
         rows = first + np.flatnonzero(inverted[first:after, column])
         if len(rows) >= INVERTED_HOURS:
             station = shared[column]
-            blamed = max((coarse, fine), key=lambda series: _strangeness(series, station, rows))
+            blamed = max((coarse, fine), key=lambda series: _log_departure(series, station, rows))
             evidence = (
                 f"cannot be right: PM2.5 averaged {pm25[station].iloc[rows].mean():.0f} µg/m³ and "
                 f"PM10 only {pm10[station].iloc[rows].mean():.0f} over {len(rows)} hours."
@@ -187,7 +187,7 @@ def inverted_particles(fine: Series, coarse: Series) -> Iterator[Event]:
             )
 
 
-def _strangeness(series: Series, station: str, rows: np.ndarray) -> float:
+def _log_departure(series: Series, station: str, rows: np.ndarray) -> float:
     own = series.table[station]
     expected = series.nearby[station].iloc[rows].fillna(own.median()).mean()
     return float(abs(np.log1p(max(own.iloc[rows].mean(), 0)) - np.log1p(max(expected, 0))))

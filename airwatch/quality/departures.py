@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from airwatch.spatial.neighbours import among, nearest, on_log_scale
+from airwatch.spatial.neighbours import nearest, neighbour_quantile, on_log_scale
 from airwatch.timeseries.averages import blocks, quantile
 from airwatch.timeseries.harmonics import harmonics
 from airwatch.timeseries.history import History
@@ -66,7 +66,7 @@ def departures(history: History, fault_screened: History) -> dict[str, Departure
         trusted = logs.where(fault_screened.daily[parameter]["mean"].notna())
         usual = quantile(trusted.iloc[fitted])
         neighbours = nearest(trusted, history.stations)
-        regional = among(trusted - usual, neighbours)
+        regional = neighbour_quantile(trusted - usual, neighbours)
         if logs.shape[1] < STATIONS_NEEDED:
             regional = regional.fillna(0)
         local = logs - usual - regional

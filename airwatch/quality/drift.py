@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from airwatch.events.event import Event, Review, Subject
+from airwatch.events.event import CheckResult, Event, Subject
 from airwatch.parameters import label
 from airwatch.quality.departures import Array, Departures, departures
 from airwatch.quality.faults import NEW_NORMAL, without_faults
@@ -91,7 +91,7 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class DriftReview(Review):
+class DriftResult(CheckResult):
     """The drifts found, and the comparisons behind them.
 
     Attributes
@@ -160,7 +160,7 @@ def window_scores(reference: Array) -> Array:
 
 def find_drift(
     past: History, known: Iterable[Event] = (), errors: Mapping[str, pd.Series] | None = None
-) -> DriftReview:
+) -> DriftResult:
     """Find drift in single stations, in network-wide concentrations and in forecast errors.
 
     Parameters
@@ -188,7 +188,7 @@ def find_drift(
     fault_screened = without_faults(past, known)
     drifting = [e for e in known if e.kind == "drift" and not e.ended]
     assessed = without_faults(past, [e for e in known if e not in drifting])
-    review = DriftReview("drift", as_of=past.as_of.astimezone(ZoneInfo(past.timezone)))
+    review = DriftResult("drift", as_of=past.as_of.astimezone(ZoneInfo(past.timezone)))
     for parameter, series in departures(assessed, fault_screened).items():
         for station in series.logs.columns if series.has_neighbours else ():
             open_event = open_now.get((station, parameter))
@@ -204,7 +204,7 @@ def find_drift(
 
 
 def _check_station(
-    review: DriftReview,
+    review: DriftResult,
     series: Departures,
     subject: tuple[str, str],
     past: History,
@@ -238,7 +238,7 @@ def _check_station(
 
 
 def _check_network(
-    review: DriftReview, parameter: str, checks: dict[str, pd.Series], past: History
+    review: DriftResult, parameter: str, checks: dict[str, pd.Series], past: History
 ) -> None:
     ratios = []
     for cause, series in checks.items():
@@ -266,7 +266,7 @@ def _direction(comparison: Comparison) -> str:
 
 
 def _add(
-    review: DriftReview,
+    review: DriftResult,
     subject: Subject,
     cause: str,
     detail: str,

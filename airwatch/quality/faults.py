@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from airwatch.clock import DAY
-from airwatch.events.event import BROKEN, Event, Review
+from airwatch.events.event import BROKEN, CheckResult, Event
 from airwatch.parameters import label
 from airwatch.quality import checks
 from airwatch.quality.checks import Series
@@ -20,7 +20,7 @@ WITHHELD = (*BROKEN, "spike")  # the causes whose readings open no advisory
 
 def find_faults(
     recent: History, past: History, broken: Iterable[Event], known: Iterable[Event] = ()
-) -> Review:
+) -> CheckResult:
     """Check the hours of `recent`, and the days of the longer `past`.
 
     `broken` is what `screen` found. `known` are the recorded faults and drifts, and the periods
@@ -28,14 +28,14 @@ def find_faults(
     """
     known = list(known)
     sudden = [*broken, *_suspicions(recent)]
-    sound = without_faults(past, [*known, *sudden])
+    fault_screened = without_faults(past, [*known, *sudden])
     abrupt = without_faults(past, [e for e in known if not is_gradual(e)] + sudden)
     steps = [
         event
-        for parameter, series in departures(abrupt, sound).items()
-        for event in _steps(series, parameter, sound, known)
+        for parameter, series in departures(abrupt, fault_screened).items()
+        for event in _steps(series, parameter, fault_screened, known)
     ]
-    review = Review("fault", _merged(sudden) + steps)
+    review = CheckResult("fault", _merged(sudden) + steps)
     for parameter in recent.pollutants:
         review.checked.update((station, parameter) for station in recent.reporting(parameter))
     return review
@@ -91,16 +91,16 @@ def _suspicions(history: History) -> Iterator[Event]:
 
 
 def _steps(
-    series: Departures, parameter: str, sound: History, known: list[Event]
+    series: Departures, parameter: str, fault_screened: History, known: list[Event]
 ) -> Iterator[Event]:
-    free = sound.daily[parameter]["mean"].notna()
-    days, zone = series.logs.index, sound.timezone
+    free = fault_screened.daily[parameter]["mean"].notna()
+    days, zone = series.logs.index, fault_screened.timezone
     busy = set()
     for event in known:
         if event.parameter == parameter and event.station in free and not event.ended:
             busy.add(event.station)
             if event.cause == "step" and not _is_new_normal(event):
-                onset = sound.rows_between(free, event.started, sound.as_of).start
+                onset = fault_screened.rows_between(free, event.started, fault_screened.as_of).start
                 back = has_returned(series.unexplained[event.station], free[event.station], onset)
                 ended = None if back is None else instant(days, back, zone)
                 yield replace(event, ended=ended, id=None, told=0, seen=None)

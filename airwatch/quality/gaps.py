@@ -232,10 +232,12 @@ def _krige_gaps(series: Array, day: int, longest: int) -> tuple[Array, Array]:
     points = np.c_[before[:, None] - edge, after[:, None] + edge, rows[:, None] + around]
     inside = np.clip(points, 0, len(series) - 1)
     usable = known[inside] & (inside == points)
-    among = correlation[np.abs(points[:, :, None] - points[:, None, :])]
-    among = among * (usable[:, :, None] & usable[:, None, :]) + 1e-3 * np.eye(points.shape[1])
+    neighbour_quantile = correlation[np.abs(points[:, :, None] - points[:, None, :])]
+    neighbour_quantile = neighbour_quantile * (
+        usable[:, :, None] & usable[:, None, :]
+    ) + 1e-3 * np.eye(points.shape[1])
     towards = correlation[np.abs(points - rows[:, None])] * usable
-    weights = np.linalg.solve(among, towards[..., None])[..., 0]
+    weights = np.linalg.solve(neighbour_quantile, towards[..., None])[..., 0]
     whole[rows] = (weights * whole[inside]).sum(axis=1)
     variance[rows] *= np.maximum(1 - (weights * towards).sum(axis=1), 1e-3)
     return whole, variance

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from airwatch.clock import HOUR, show_time
-from airwatch.events.event import Event, Review, Subject
+from airwatch.events.event import CheckResult, Event, Subject
 from airwatch.parameters import label
 from airwatch.timeseries.averages import local_days
 from airwatch.timeseries.history import History
@@ -25,14 +25,14 @@ def find_silence(
     station_hours: int,
     feed_hours: int | None = None,
     delays: Mapping[str, float] | None = None,
-) -> Review:
+) -> CheckResult:
     """Find gaps in a series while others reported.
 
     `newest` is the end of the network's newest reading, which may be older than the history.
     Unless `feed_hours` is given, a feed is silent a few hours after its usual delay, of which
     `delays` has those that are known, by pollutant.
     """
-    review = Review("silence")
+    review = CheckResult("silence")
     if newest is None:
         return review
     by_hour = history.hourly.keys() & set(history.pollutants)

@@ -61,14 +61,16 @@ def quality_page(site: Snapshot) -> dict[str, Any]:
     return {
         "capture": chart,
         "failed": failed.nlargest(30, "size").reset_index().to_numpy().tolist(),
-        "troubles": [event for event in site.events if event.kind in ("fault", "silence", "drift")],
+        "instrument_events": [
+            event for event in site.events if event.kind in ("fault", "silence", "drift")
+        ],
     }
 
 
 def patterns_page(site: Snapshot) -> dict[str, Any]:
     if site.regimes is None or not site.history.pollutants:
         return {"day": None}
-    recent = site.sound.earlier(site.history.as_of, 7, hourly_days=0)
+    recent = site.fault_screened.earlier(site.history.as_of, 7, hourly_days=0)
     labels = site.regimes.label(recent) if recent.pollutants else pd.DataFrame()
     if labels.empty:
         return {"day": None}
@@ -83,7 +85,7 @@ def patterns_page(site: Snapshot) -> dict[str, Any]:
         .reset_index()
         .to_numpy()
         .tolist(),
-        "similar": model.similar_days(site.sound, day).to_dict("records"),
+        "similar": model.similar_days(site.fault_screened, day).to_dict("records"),
         "columns": list(model.pollutants),
     }
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from airwatch.advisories.changes import Advisory
 from airwatch.advisories.conditions import Conditions
-from airwatch.alerts.message import Setting
+from airwatch.alerts.message import AlertContext
 from airwatch.clock import HOUR
 from airwatch.events.decisions import Decision
 from airwatch.events.event import OF_THE_AIR, Event
@@ -24,18 +24,20 @@ Rows = Sequence[Mapping[str, Any]]
 class Snapshot:
     """`history` has a year of days and a month of hours.
 
-    `shown` is the same less what is certainly broken, and `sound` less every fault. `advisories`
-    are those that stand. The page is old after `stale_hours`, and a run is due in `overdue_hours`.
-    `verified` holds past forecasts beside what was observed, and `limits` each pollutant's limit
-    values in µg/m³, by name. `operators` is None on the public site.
+        `shown` is the same less what is certainly broken, and `fault_screened` less every fault.
+        `advisories`
+    are those that stand. The page is old
+        after `stale_hours`, and a run is due in `overdue_hours`.
+        `verified` holds past forecasts beside what was observed, and `limits` each pollutant's limit
+        values in µg/m³, by name. `operators` is None on the public site.
     """
 
-    setting: Setting
+    setting: AlertContext
     made: datetime  # later than the run, when the site is built again
     rehearsal: bool
     history: History
     shown: History
-    sound: History
+    fault_screened: History
     conditions: Conditions
     advisories: Mapping[str, Advisory]
     events: list[Event]

@@ -80,7 +80,7 @@ def today_page(site: Snapshot, stations: list[StationNow]) -> dict[str, Any]:
         "areas": areas,
         "area_days": area_days,
         "hotspots": [event for event in under_way if event.kind == "hotspot"],
-        "troubles": [e for e in under_way if e.kind in ("fault", "silence", "drift")],
+        "instrument_events": [e for e in under_way if e.kind in ("fault", "silence", "drift")],
         "pollutants": pollutants,
         "mapped": mapped,
         "map": draw_map(stations, _surface(site, stations, mapped), site.tiles),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from airwatch.spatial.neighbours import among, on_log_scale
+from airwatch.spatial.neighbours import neighbour_quantile, on_log_scale
 from airwatch.timeseries.averages import quantile
 
 Array = NDArray[np.float64]
@@ -72,7 +72,7 @@ def _regression(anomaly: Array, neighbours: NDArray[np.intp]) -> Array:
 
     Outliers are clipped, so that a hotspot neither hides one next door nor explains itself away.
     """
-    shared = among(pd.DataFrame(anomaly, copy=False), neighbours).to_numpy()
+    shared = neighbour_quantile(pd.DataFrame(anomaly, copy=False), neighbours).to_numpy()
     spread = _robust_sd(anomaly - shared)
     limit = OUTLIER_SD * np.nan_to_num(spread)[:, None]
     own, median = (anomaly - shared).T, shared.T[:, None]

@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from airwatch.events.event import Event, Review
+from airwatch.events.event import CheckResult, Event
 from airwatch.parameters import label
 from airwatch.spatial.excess import Array, Excess, excess
 from airwatch.spatial.globe import distance_km
 from airwatch.spatial.neighbours import LOCAL_KM, nearest
-from airwatch.spatial.vanes import SECTORS, StationWinds
+from airwatch.spatial.winds import SECTORS, StationWinds
 from airwatch.standards import Index
 from airwatch.timeseries.history import History
 from airwatch.timeseries.spells import instant, spells
@@ -26,9 +26,9 @@ PERSISTENCE = 0.5  # the share of an excess that the next hours usually inherit
 Spell = tuple[int, int, int]  # a column, its first row, and the row after its last
 
 
-def find_hotspots(history: History, index: Index, pollutants: Sequence[str] = ()) -> Review:
+def find_hotspots(history: History, index: Index, pollutants: Sequence[str] = ()) -> CheckResult:
     """Find hotspots hour by hour, and day by day at stations that report only days."""
-    review = Review("hotspot")
+    review = CheckResult("hotspot")
     for parameter in pollutants or history.pollutants:
         daily = history.daily[parameter]["mean"]
         hourly = history.hourly.get(parameter, pd.DataFrame())

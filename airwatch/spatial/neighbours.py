@@ -53,7 +53,7 @@ def highest_nearby(
     return np.asarray(np.fmax.reduce(table[others[~far]].to_numpy(float), axis=1, initial=np.nan))
 
 
-def among(
+def neighbour_quantile(
     table: pd.DataFrame, groups: NDArray[np.intp], share: float = 0.5, *, lower: bool = False
 ) -> pd.DataFrame:
     """Return a quantile of the values in each column's group, at each time.

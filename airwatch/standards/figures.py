@@ -62,16 +62,16 @@ class Readings:
         """Lay out the columns `row`, `hour`, `is_day`, `value` and `marks`."""
         hour, is_day = found["hour"].astype(int), found["is_day"].astype(bool)
         values, marks = [], []
-        for among, at, width in (
+        for neighbour_quantile, at, width in (
             (~is_day, hour[~is_day], calendar.hours),
             (is_day, calendar.day_of(hour[is_day]), len(calendar.dates)),
         ):
             inside = (at >= 0) & (at < width)
-            cells = found["row"][among][inside].astype(int), at[inside]
+            cells = found["row"][neighbour_quantile][inside].astype(int), at[inside]
             values.append(np.full((rows, width), np.nan))
             marks.append(np.zeros((rows, width), np.uint8))
-            values[-1][cells] = found["value"][among][inside]
-            marks[-1][cells] = found["marks"][among][inside]
+            values[-1][cells] = found["value"][neighbour_quantile][inside]
+            marks[-1][cells] = found["marks"][neighbour_quantile][inside]
         return cls(values[0], values[1], marks[0], marks[1])
 
     def without(self, mark: int) -> "Readings":

@@ -11,7 +11,7 @@ from airwatch.advisories.episodes import find_episodes
 from airwatch.advisories.withdrawal import is_borne_out, withdrawn
 from airwatch.alerts.message import some
 from airwatch.events.event import REVISABLE, reconcile
-from airwatch.steps.composer import Composer
+from airwatch.steps.composer import AlertComposer
 from airwatch.steps.data import NetworkData
 from airwatch.steps.run import log
 from airwatch.store import advisories, decisions, events
@@ -34,8 +34,8 @@ def issue_advisories(data: NetworkData) -> list[Advisory]:
                 _record_episodes(con, data)
             issued = list(_changes(con, data))
             advisories.add(con, issued, moment.rehearsal)
-            Composer(con, data).tell_of_advisories()
-        run.say("Air", *some(list(_describe(data.conditions)), 5, "\n").splitlines())
+            AlertComposer(con, data).tell_of_advisories()
+        run.add_summary("Air", *some(list(_describe(data.conditions)), 5, "\n").splitlines())
         return issued
     return []
 
@@ -49,7 +49,7 @@ def _changes(con: Connection, data: NetworkData) -> Iterator[Advisory]:
         if ruling.until and ruling.until > moment.as_of
     }
     gone = [standing.pop(area) for area in sorted(standing.keys() - set(conditions.areas))]
-    inherited = _hand_on(con, gone, standing, data)
+    inherited = _transfer(con, gone, standing, data)
     for old in gone:
         yield Advisory(old.area, moment.as_of, "clear", 0, old.parameter, reason="regrouped")
     # A rehearsal sees each reading as soon as it ends, so none is late.
@@ -63,7 +63,7 @@ def _changes(con: Connection, data: NetworkData) -> Iterator[Advisory]:
             yield change
 
 
-def _hand_on(
+def _transfer(
     con: Connection, gone: list[Advisory], standing: Mapping[str, Advisory], data: NetworkData
 ) -> dict[str, Advisory]:
     """Give the advisories of areas that are no more to the areas that now have their stations."""
@@ -71,7 +71,7 @@ def _hand_on(
     for old in sorted(gone, key=lambda advisory: advisory.level):
         heirs = {conditions.area_of[name] for name in old.stations if name in conditions.area_of}
         for area in heirs - standing.keys():
-            advisories.hand_on(con, old.area, area, data.run.moment.rehearsal)
+            advisories.transfer(con, old.area, area, data.run.moment.rehearsal)
             stations = tuple(conditions.stations_in(area))
             inherited[area] = replace(
                 old, area=area, issued=data.run.moment.as_of, stations=stations, opened=None

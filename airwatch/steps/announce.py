@@ -8,13 +8,13 @@ from duckdb import DuckDBPyConnection as Connection
 from airwatch.advisories.changes import Advisory
 from airwatch.alerts import rules
 from airwatch.alerts.bulletin import by_present_air, worst_first
-from airwatch.alerts.message import Message, News, some
+from airwatch.alerts.message import Alert, Message, some
 from airwatch.alerts.subscribers import Subscriber
 from airwatch.alerts.thresholds import forecast_exceedances
 from airwatch.clock import HOUR, day_start, local_day
 from airwatch.events.decisions import is_expected
 from airwatch.events.event import KINDS, OF_THE_AIR, REVISABLE, Event
-from airwatch.steps.composer import Composer
+from airwatch.steps.composer import AlertComposer
 from airwatch.steps.detect import Findings
 from airwatch.steps.run import log
 from airwatch.store import advisories, decisions, events, outbox
@@ -30,38 +30,40 @@ def announce(findings: Findings, morning: bool = False) -> list[Message]:
     run, moment = data.run, data.run.moment
     since, now = moment.as_of - REVISABLE, data.newest or moment.as_of
     with run.database.write() as con:
-        composer = Composer(con, data)
+        composer = AlertComposer(con, data)
         known = events.load(con, moment, since)
         decided = decisions.load(con, since)
         latest = advisories.latest(con, moment)
         for subscriber in composer.subscribers:
             heard = subscriber.narrowed(outbox.as_told(con, known, subscriber.name))
             heard = [e for e in heard if e.told or not is_expected(decided, e, now)]
-            for news, told in _verdicts(con, composer, subscriber, heard, latest, morning):
+            for alerts, told in _apply_rules(con, composer, subscriber, heard, latest, morning):
                 outbox.save_told(con, told, subscriber.name)
-                for item in news:
+                for item in alerts:
                     composer.post(item, subscriber)
 
     detail = composer.setting.detail
     current = [e for e in known if not e.retracted and e.kind in KINDS and e.notable]
     current.sort(key=lambda event: (KINDS.index(event.kind), -event.level))
     shown = [f"{event.kind}: {detail(event)}" for event in current if not event.ended]
-    lately = (event for event in current if event.ended and rules.is_news(event, composer.setting))
+    lately = (
+        event for event in current if event.ended and rules.is_recent(event, composer.setting)
+    )
     shown += [f"{event.kind}, now over: {detail(event)}" for event in lately]
-    run.say("Events", *(some(shown, 12, "\n").splitlines() or ["None under way"]))
+    run.add_summary("Events", *(some(shown, 12, "\n").splitlines() or ["None under way"]))
     if "Alerts" not in run.lines:
-        run.say("Alerts", "Nothing new")
+        run.add_summary("Alerts", "Nothing new")
     return composer.messages
 
 
-def _verdicts(
+def _apply_rules(
     con: Connection,
-    composer: Composer,
+    composer: AlertComposer,
     subscriber: Subscriber,
     known: list[Event],
     latest: Mapping[str, Advisory],
     morning: bool,
-) -> Iterator[rules.Verdict]:
+) -> Iterator[rules.RuleResult]:
     run, setting, wants = composer.run, composer.setting, subscriber.rules
     quiet_since = setting.as_of - rules.FORECAST_QUIET
 
@@ -76,8 +78,8 @@ def _verdicts(
         warned = advisories.told(con, subscriber.name, run.moment, quiet_since)
         days = composer.area_days(subscriber)
         due = rules.forecast_rule(days, heard, warned, subscriber.level)
-        areas = [composer.area_news(area, None, "open", due[area], subscriber) for area in due]
-        yield [rules.forecast_news(worst_first(areas), warned)] if areas else [], []
+        areas = [composer.area_update(area, None, "open", due[area], subscriber) for area in due]
+        yield [rules.forecast_alert(worst_first(areas), warned)] if areas else [], []
     if "hotspot" in wants:
         area_of = composer.conditions.area_of
         yield rules.hotspot_rule(known, heard, area_of, subscriber, setting)
@@ -88,23 +90,26 @@ def _verdicts(
         if rule.name in wants and rule.when == "observed":
             yield rules.station_rule(f"rule {rule.name}", known, subscriber.level, setting)
         elif rule.name in wants and not said(rule.name):
-            news = []
+            alerts = []
             with run.guard(f"Rule {rule.name}"):
-                news = forecast_exceedances(rule, composer.forecasts_for(subscriber), run.index)
-            yield news, []
+                alerts = forecast_exceedances(rule, composer.forecasts_for(subscriber), run.index)
+            yield alerts, []
     midnight = day_start(local_day(setting.as_of, setting.timezone), setting.timezone)
     if "digest" in wants and morning and not said("digest", midnight - HOUR / 2):
         yield [_digest(composer, subscriber, known, latest)], []
 
 
 def _digest(
-    composer: Composer, subscriber: Subscriber, known: list[Event], latest: Mapping[str, Advisory]
-) -> News:
+    composer: AlertComposer,
+    subscriber: Subscriber,
+    known: list[Event],
+    latest: Mapping[str, Advisory],
+) -> Alert:
     kinds = OF_THE_AIR if subscriber.public else KINDS
     areas = []
     for area in composer.areas_of(subscriber):
         standing = latest[area] if area in latest and latest[area].level else None
         level = standing.level if standing else 0
-        areas.append(composer.area_news(area, standing, "", level, subscriber))
+        areas.append(composer.area_update(area, standing, "", level, subscriber))
     listed = [event for event in known if event.kind in kinds and event.notable]
     return rules.digest(listed, by_present_air(areas), composer.setting)

@@ -22,12 +22,12 @@ class Archive:
     days: int = 0
 
     @cached_property
-    def watched(self) -> History:
+    def recent_history(self) -> History:
         """Every station's recent hours, and the days that the checks compare them with."""
         with self.database.read() as con:
             return history.load(con, self.last, self.days + HISTORY_DAYS, self.days + RECENT_DAYS)
 
-    def learnt(self, as_of: datetime) -> History:
+    def training_history(self, as_of: datetime) -> History:
         """Return years of hours to train on. Those of a whole country would not fit in memory."""
         if self._small_network:
             return self._small_network.earlier(as_of, TRAINING_DAYS)

@@ -86,7 +86,7 @@ def backtest(
     # On a copy, which can stay open throughout and keeps no run waiting.
     with workspace.copy() as copy, copy.database.hold(), threadpool_limits(1):
         archive = Archive(copy.database, end, len(moments) + len(LEADS) + 1)
-        whole = archive.watched
+        whole = archive.recent_history
         if target[0] not in whole.daily:
             raise no_data
         runs = [Run("backtest", copy, moment) for moment in moments]
@@ -158,11 +158,11 @@ class _RollingForecaster:
         return int(after - first)
 
     def _recent(self, run: Run) -> Inputs:
-        known = self.archive.watched.earlier(run.moment.as_of, RECENT_DAYS)
+        known = self.archive.recent_history.earlier(run.moment.as_of, RECENT_DAYS)
         return inputs_of(run, self._delayed(known, RECENT_DAYS))
 
     def _past(self, run: Run) -> Inputs:
-        known = self._delayed(self.archive.learnt(run.moment.as_of), TRAINING_DAYS)
+        known = self._delayed(self.archive.training_history(run.moment.as_of), TRAINING_DAYS)
         return training_inputs(run, known, self._recent(run))
 
     def _delayed(self, known: History, days: int) -> History:

@@ -9,9 +9,9 @@ from duckdb import DuckDBPyConnection as Connection
 
 from airwatch.advisories.changes import Advisory
 from airwatch.alerts import bulletin
-from airwatch.alerts.bulletin import AreaNews
+from airwatch.alerts.bulletin import AreaUpdate
 from airwatch.alerts.chart import chart_data
-from airwatch.alerts.message import Message, News, Setting
+from airwatch.alerts.message import Alert, AlertContext, Message
 from airwatch.alerts.outlook import Days, fit_to_show, rated, typical_days, worst_days
 from airwatch.alerts.subscribers import Subscriber, is_urgent, quiet_until, subscribers
 from airwatch.alerts.wording import templates, word
@@ -24,17 +24,17 @@ EXPIRED = "Some alerts expired undelivered. `airwatch alerts` lists them."
 
 
 def compose(
-    run: Run, setting: Setting, news: News, subscriber: Subscriber, days: Days | None = None
+    run: Run, setting: AlertContext, alert: Alert, subscriber: Subscriber, days: Days | None = None
 ) -> Message:
     """A workspace's broken template must not cost the alert, so ours stands in for it."""
     context = {"days": days or []}
-    with run.guard(f"Template {news.template}.txt"):
+    with run.guard(f"Template {alert.template}.txt"):
         own = templates(run.workspace.root / "templates", subscriber.language)
-        return word(news, setting, own, context)
-    return word(news, setting, templates(), context)
+        return word(alert, setting, own, context)
+    return word(alert, setting, templates(), context)
 
 
-class Composer:
+class AlertComposer:
     """Writes a run's messages within one transaction, and keeps them in `messages`."""
 
     def __init__(self, con: Connection, data: NetworkData) -> None:
@@ -47,7 +47,7 @@ class Composer:
         self._days: dict[int, dict[str, Days]] = {}
         # Stale messages are given up first, so that what still holds is said afresh.
         if not self.run.moment.rehearsal and outbox.expire(con, self.run.moment.as_of):
-            self.run.complain(EXPIRED)
+            self.run.add_problem(EXPIRED)
             runs.keep_until_told(con, EXPIRED)
 
     def tell_of_advisories(self) -> None:
@@ -61,53 +61,53 @@ class Composer:
             told = advisories.told(con, subscriber.name, moment)
             untold = bulletin.untold(self.conditions, own, told, subscriber.level)
             saying = {advisory.area: (level, advisory.id) for advisory, _, level in untold}
-            stands, deadline = drafts.make_way(con, subscriber.name, saying, moment)
+            stands, deadline = drafts.replace_waiting(con, subscriber.name, saying, moment)
             if stands or not untold:
                 continue
             if episodes is None:
                 episodes = events.load(con, moment, moment.as_of - REVISABLE, ["episode"])
             changed = [
-                self.area_news(each.area, each, change, level, subscriber)
+                self.area_update(each.area, each, change, level, subscriber)
                 for each, change, level in untold
             ]
             unchanged = [
-                self.area_news(each.area, each, "", each.level, subscriber)
+                self.area_update(each.area, each, "", each.level, subscriber)
                 for each in own
                 if each.level and each.area not in saying
             ]
-            news = bulletin.bulletin(changed, unchanged, episodes, told, self.setting.level)
+            alert = bulletin.bulletin(changed, unchanged, episodes, told, self.setting.level)
             by_hand = all(advisory.made_by for advisory, _, _ in untold)
-            self.post(news, subscriber, deadline, approved=by_hand)
+            self.post(alert, subscriber, deadline, approved=by_hand)
 
     def post(
         self,
-        news: News,
+        alert: Alert,
         subscriber: Subscriber,
         deadline: datetime | None = None,
         approved: bool = False,
     ) -> None:
         """Store a message. A draft that takes another's place keeps that one's `deadline`."""
         run, moment, destination = self.run, self.run.moment, subscriber.destination
-        stations = set(self._stations_of(news, subscriber))
+        stations = set(self._stations_of(alert, subscriber))
         ahead = self._rated_for(subscriber)
         days = typical_days([row for row in ahead if not stations or row["station"] in stations])
-        if (areas := news.facts.get("areas")) and not areas[0].days:
+        if (areas := alert.facts.get("areas")) and not areas[0].days:
             days = []  # the air has overtaken the forecast
-        message = compose(run, self.setting, news, subscriber, days)
-        if destination and not moment.rehearsal and news.change != "retract":
-            message = replace(message, chart=self._chart(news, subscriber))
-        wait, is_draft = None, subscriber.needs_approval(news.rule) and not approved
-        if not is_urgent(news.change, news.level, run.index):
+        message = compose(run, self.setting, alert, subscriber, days)
+        if destination and not moment.rehearsal and alert.change != "retract":
+            message = replace(message, chart=self._chart(alert, subscriber))
+        wait, is_draft = None, subscriber.needs_approval(alert.rule) and not approved
+        if not is_urgent(alert.change, alert.level, run.index):
             wait = quiet_until(destination, moment.as_of, self.setting.timezone)
         if is_draft:
             assert destination and destination.approval_minutes
             wait = deadline or moment.as_of + timedelta(minutes=destination.approval_minutes)
         number = outbox.add(self.con, message, subscriber.name, moment, wait, is_draft)
         self.messages.append(message)
-        run.say("Alerts", f"{news.rule}, {news.change}: {message.subject}")
+        run.add_summary("Alerts", f"{alert.rule}, {alert.change}: {message.subject}")
         if is_draft and wait and wait > moment.as_of and not moment.rehearsal:
             facts = {"draft": message, "number": number, "to": subscriber.name, "deadline": wait}
-            request = News("approval", news.change, "approval", level=news.level, facts=facts)
+            request = Alert("approval", alert.change, "approval", level=alert.level, facts=facts)
             for approver in self.subscribers:
                 if approver.approves:
                     self.post(request, approver)
@@ -118,14 +118,14 @@ class Composer:
         area_of = self.conditions.area_of
         return sorted({area_of[name] for name in subscriber.stations if name in area_of})
 
-    def area_news(
+    def area_update(
         self, area: str, advisory: Advisory | None, change: str, level: int, subscriber: Subscriber
-    ) -> AreaNews:
+    ) -> AreaUpdate:
         days = self._days_by_area(subscriber).get(area, [])
-        news = bulletin.area_news(self.conditions, area, advisory, change, level, days)
+        alert = bulletin.area_update(self.conditions, area, advisory, change, level, days)
         if advisory or not change:  # a forecast warning is about the forecast itself
-            news = replace(news, days=fit_to_show(days, news.air, advisory, self.setting))
-        return news
+            alert = replace(alert, days=fit_to_show(days, alert.air, advisory, self.setting))
+        return alert
 
     def area_days(self, subscriber: Subscriber) -> dict[str, Days]:
         """Return the forecast of each of a subscriber's areas."""
@@ -147,25 +147,25 @@ class Composer:
             self._days[level] = worst_days(self._rated_for(subscriber), self.conditions.area_of)
         return self._days[level]
 
-    def _stations_of(self, news: News, subscriber: Subscriber) -> Collection[str]:
+    def _stations_of(self, alert: Alert, subscriber: Subscriber) -> Collection[str]:
         """Return the stations whose forecast a message is about. With none, it is all."""
-        areas = news.facts.get("areas") if news.rule != "digest" else None
+        areas = alert.facts.get("areas") if alert.rule != "digest" else None
         if areas:
             return self.conditions.stations_in(areas[0].name)
         return subscriber.stations or ()
 
-    def _chart(self, news: News, subscriber: Subscriber) -> dict[str, object] | None:
+    def _chart(self, alert: Alert, subscriber: Subscriber) -> dict[str, object] | None:
         """Draw the station that the message is first about."""
-        history = self.data.recent if news.template == "instrument" else self.conditions.readings
-        worst = news.facts.get("worst") or news.facts.get("over", [{}])[0]
-        first = next(iter(news.facts.get("areas", ())), None)
+        history = self.data.recent if alert.template == "instrument" else self.conditions.readings
+        worst = alert.facts.get("worst") or alert.facts.get("over", [{}])[0]
+        first = next(iter(alert.facts.get("areas", ())), None)
         stations: tuple[str, ...]
         if worst:
             parameter, stations = worst["parameter"], (worst["station"],)
         elif first and first.reading:
             parameter, stations = first.reading.parameter, (first.air.station,)
-        elif news.events and news.rule != "digest":
-            parameter, stations = news.events[0].parameter, news.events[0].stations
+        elif alert.events and alert.rule != "digest":
+            parameter, stations = alert.events[0].parameter, alert.events[0].stations
         else:
             return None
         name = self.setting.name(stations[0]) if len(stations) == 1 else ""

@@ -7,7 +7,7 @@ import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 
 from airwatch.advisories.conditions import Conditions
-from airwatch.alerts.message import Setting
+from airwatch.alerts.message import AlertContext
 from airwatch.clock import DAY
 from airwatch.errors import StaleData
 from airwatch.events.event import REVISABLE
@@ -44,7 +44,7 @@ class NetworkData:
     conditions: Conditions
     areas: pd.DataFrame
     delays: dict[str, float]
-    setting: Setting
+    setting: AlertContext
     version: str | None
     deliveries: int  # that the run had stored by then
     reloaded: "NetworkData | None" = None
@@ -60,7 +60,7 @@ class NetworkData:
 
     def history(self, days: int, hourly_days: int | None = None) -> History:
         """Return the last `days`, with hours for at most the last 60."""
-        return self.archive.watched.earlier(self.run.moment.as_of, days, hourly_days)
+        return self.archive.recent_history.earlier(self.run.moment.as_of, days, hourly_days)
 
     def current(self) -> "NetworkData":
         """Return this data, or load it again if someone else has changed the store since.
@@ -110,7 +110,7 @@ def load_data(run: Run, archive: Archive | None = None) -> NetworkData:
         version = None if archive else runs.changes_made(con)
         delays = history.usual_delays(con, as_of)
     archive = archive or Archive(run.database, as_of)
-    recent = archive.watched.earlier(as_of, RECENT_DAYS)
+    recent = archive.recent_history.earlier(as_of, RECENT_DAYS)
     with run.database.read() as con:
         areas = areas_of(con, recent)
         setting = run.setting_from(con, recent.stations, max(delays.values(), default=0))

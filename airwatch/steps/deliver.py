@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 from filelock import FileLock
 
-from airwatch.alerts.message import Message, News, Setting
-from airwatch.alerts.rules import run_news
+from airwatch.alerts.message import Alert, AlertContext, Message
+from airwatch.alerts.rules import run_alert
 from airwatch.alerts.subscribers import Subscriber, check_places, quiet_until, subscribers
 from airwatch.config import Destination, reveal
 from airwatch.errors import AirwatchError, StoreError
@@ -22,7 +22,7 @@ from airwatch.steps.run import Run
 from airwatch.steps.stagger import staggered
 from airwatch.store import advisories, outbox
 from airwatch.store import stations as places
-from airwatch.store.outbox import Letter
+from airwatch.store.outbox import OutboxMessage
 
 if TYPE_CHECKING:
     from airwatch.alerts.channel import Channel
@@ -36,20 +36,22 @@ def deliver(run: Run) -> list[str]:
     sends only what is new.
     """
     if run.dry or run.moment.rehearsal:
-        run.say("Delivery", f"Nothing is sent from a {'dry run' if run.dry else 'rehearsal'}")
+        run.add_summary(
+            "Delivery", f"Nothing is sent from a {'dry run' if run.dry else 'rehearsal'}"
+        )
         return []
     if not run.config.destinations:
-        run.say("Delivery", "No destination is set, so alerts are only recorded")
+        run.add_summary("Delivery", "No destination is set, so alerts are only recorded")
         return []
     # Overlapping runs take turns, or both would send the same pending message.
     with FileLock(f"{run.database.path}.outbox.lock"):
         with run.database.write() as con:
-            letters = outbox.due(con, run.moment.as_of)
+            messages = outbox.due(con, run.moment.as_of)
             stations = places.load(con).set_index("station")
             stations["reporting_area"] = advisories.load_areas(con)["area"]
-        each = staggered(partial(_deliver_to, run, letters, stations), run.config.destinations)
+        each = staggered(partial(_deliver_to, run, messages, stations), run.config.destinations)
     sent = [line for lines in each for line in lines]
-    run.say("Delivery", *(f"Sent to {line}" for line in sent))
+    run.add_summary("Delivery", *(f"Sent to {line}" for line in sent))
     return sent
 
 
@@ -63,11 +65,13 @@ def send_trials(run: Run, only: str | None = None) -> Iterator[tuple[str, str | 
     for subscriber in chosen:
         assert subscriber.destination
         name = subscriber.destination.name
-        message = compose(run, run.setting, News("trial", "open", "trial"), subscriber)
-        letter = Letter(0, name, "open", message.subject, message.body, 1, None, [], False, [])
+        message = compose(run, run.setting, Alert("trial", "open", "trial"), subscriber)
+        outgoing = OutboxMessage(
+            0, name, "open", message.subject, message.body, 1, None, [], False, []
+        )
         try:
             channel = _channel(run, subscriber.destination)
-            page = email_page(run, subscriber.destination, channel, letter)
+            page = email_page(run, subscriber.destination, channel, outgoing)
             yield name, shortfall(_send_to_all(channel, message, page).count(False), channel)
         except AirwatchError as error:
             yield name, str(error)
@@ -79,17 +83,17 @@ def raise_alarm(run: Run, problem: str) -> None:
     An empty file, for which even a full disk has room, records that a destination has been told.
     """
     config, as_of = run.config, run.moment.as_of
-    setting = Setting(config.name, as_of, config.timezone, run.index, run.alert_level)
-    news = run_news(run.flow, "failed", [problem])
+    setting = AlertContext(config.name, as_of, config.timezone, run.index, run.alert_level)
+    alert = run_alert(run.flow, "failed", [problem])
 
     def tell(subscriber: Subscriber) -> None:
         destination = subscriber.destination
-        if destination is None or news.rule not in subscriber.rules:
+        if destination is None or alert.rule not in subscriber.rules:
             return
         told = _alarm_file(run, destination)
         if told.exists() or quiet_until(destination, as_of, config.timezone):
             return
-        message = compose(run, setting, news, subscriber)
+        message = compose(run, setting, alert, subscriber)
         with suppress(AirwatchError, OSError):
             if any(_send_to_all(_channel(run, destination), message)):
                 told.touch()
@@ -122,12 +126,12 @@ def _channel(run: Run, destination: Destination) -> "Channel":
 
 
 def _deliver_to(
-    run: Run, letters: list[Letter], stations: pd.DataFrame, to: Destination
+    run: Run, messages: list[OutboxMessage], stations: pd.DataFrame, to: Destination
 ) -> list[str]:
-    sent: list[Letter] = []
+    sent: list[OutboxMessage] = []
     try:
         sent = Dispatch(run, to, _channel(run, to)).send(
-            [x for x in letters if x.destination == to.name]
+            [x for x in messages if x.destination == to.name]
         )
         if not stations.empty:  # as it is before a workspace's first pull
             check_places(to, stations)
@@ -135,8 +139,8 @@ def _deliver_to(
         raise
     except AirwatchError as error:
         run.unreachable[to.name] = f"Destination {to.name}: {error}"
-        run.complain(run.unreachable[to.name])
-    return [f"{to.name}: {letter.subject}" for letter in sent]
+        run.add_problem(run.unreachable[to.name])
+    return [f"{to.name}: {outgoing.subject}" for outgoing in sent]
 
 
 def _send_to_all(channel: "Channel", message: Message, page: "Page | None" = None) -> list[bool]:

@@ -7,11 +7,11 @@ from typing import Any
 
 from airwatch.clock import DAY, show_time
 from airwatch.events.event import Event
-from airwatch.quality.drift import DriftReview
+from airwatch.quality.drift import DriftResult
 from airwatch.report.pages import NETWORK_DRIFT, evidence_page
 from airwatch.steps.data import NetworkData
+from airwatch.steps.event_checks import EventChecks
 from airwatch.steps.run import Run, log
-from airwatch.steps.watch import Watch
 
 EVIDENCE_KEPT = 50
 
@@ -30,37 +30,39 @@ def detect_events(data: NetworkData) -> Findings:
     data = data.current()
     run, history = data.run, data.recent
     if data.newest is None:
-        run.say("Readings", "No pollutants yet. Import files, or add a source to airwatch.toml.")
+        run.add_summary(
+            "Readings", "No pollutants yet. Import files, or add a source to airwatch.toml."
+        )
         return Findings(data, [])
     reporting = set().union(*(history.reporting(each) for each in history.pollutants))
-    run.say(
+    run.add_summary(
         "Readings",
         f"Up to {show_time(data.newest, run.config.timezone)}; "
         f"{len(reporting)} of {history.stations['measures'].sum()} stations reporting",
     )
 
-    watch = Watch(data, data.newest)
+    checker = EventChecks(data, data.newest)
     with run.guard("Silence check"):
-        watch.silence()
+        checker.silence()
     with run.guard("Fault check"):  # before hotspots, so that a stuck instrument makes none
-        watch.faults()
-    watch.air()
-    return Findings(data, watch.record())
+        checker.faults()
+    checker.air()
+    return Findings(data, checker.record())
 
 
-def detect_drift(data: NetworkData) -> DriftReview:
+def detect_drift(data: NetworkData) -> DriftResult:
     """Look for drift at each station and across the network, and record it."""
     log.info("Checking for drift")
     data = data.current()
-    review = DriftReview("drift", as_of=data.run.moment.as_of)
+    review = DriftResult("drift", as_of=data.run.moment.as_of)
     if data.newest is None or not data.recent.pollutants:
         return review
     with data.run.guard("Drift check"):
-        watch = Watch(data, data.newest)
-        review = watch.drift()
-        watch.record()
+        checker = EventChecks(data, data.newest)
+        review = checker.drift()
+        checker.record()
         drifting, steady = len(review.found), len(review.checked)
-        data.run.say(
+        data.run.add_summary(
             "Drift",
             f"{drifting} series drifting, {steady} steady"
             if drifting or steady
@@ -69,19 +71,21 @@ def detect_drift(data: NetworkData) -> DriftReview:
     return review
 
 
-def save_drift_reports(run: Run, review: DriftReview) -> list[Path]:
+def save_drift_reports(run: Run, review: DriftResult) -> list[Path]:
     """Save Evidently's pages, of the network and of each new finding, and return their files."""
     with run.guard("Drift report"):
         return list(_save_evidence(run, review))
     return []
 
 
-def _save_evidence(run: Run, review: DriftReview) -> Iterator[Path]:
+def _save_evidence(run: Run, review: DriftResult) -> Iterator[Path]:
     """The pages are large, so only the newest findings keep theirs."""
     if network := review.network_report():
         yield _save(network, run.reports / NETWORK_DRIFT)
     lately = run.moment.as_of - DAY  # the run that found it may have been killed
-    drifts = (e for e in run.troubles() if e.kind == "drift" and e.subject in review.evidence)
+    drifts = (
+        e for e in run.instrument_events() if e.kind == "drift" and e.subject in review.evidence
+    )
     new = [event for event in drifts if event.detected and event.detected >= lately]
     for event in new[:EVIDENCE_KEPT]:
         if not (target := run.reports / evidence_page(event)).exists():

@@ -12,7 +12,7 @@ from airwatch.config import Destination
 from airwatch.steps.run import Run, log
 from airwatch.steps.stagger import staggered
 from airwatch.store import outbox
-from airwatch.store.outbox import Letter
+from airwatch.store.outbox import OutboxMessage
 
 if TYPE_CHECKING:
     from airwatch.alerts.channel import Channel
@@ -33,90 +33,92 @@ class Dispatch:
         self._run, self._destination, self._channel = run, destination, channel
         self._pages: dict[int, Page | None] = {}  # of the letters that have been begun
 
-    def send(self, letters: list[Letter]) -> list[Letter]:
+    def send(self, messages: list[OutboxMessage]) -> list[OutboxMessage]:
         """Return the messages that every recipient now has."""
-        if not letters:
+        if not messages:
             return []
-        owed = {to: self._owed(to, letters) for to in self._channel.recipients}
+        owed = {to: self._owed(to, messages) for to in self._channel.recipients}
         # One with a backlog is probably dead, and goes last.
         queue = sorted((to for to in owed if owed[to]), key=lambda to: len(owed[to]))
         staggered(lambda to: self._send_in_order(to, owed[to]), queue)
-        return self._record_outcomes({letter.id for letter in letters})
+        return self._record_outcomes({message.id for message in messages})
 
-    def _owed(self, to: "Recipient", letters: list[Letter]) -> list[Letter]:
+    def _owed(self, to: "Recipient", messages: list[OutboxMessage]) -> list[OutboxMessage]:
         run = self._run
-        owed = [letter for letter in letters if _awaits(to, letter)]
-        urgent = any(is_urgent(letter.change, letter.level, run.index) for letter in owed)
+        owed = [message for message in messages if _awaits(to, message)]
+        urgent = any(is_urgent(message.change, message.level, run.index) for message in owed)
         if quiet_until(self._destination, run.moment.as_of, run.config.timezone) and not urgent:
             return []  # a retry must not wake anyone either
         if to.key in run.unreachable:
             return []
-        return [letter for letter in owed if f"{to.key} {letter.id}" not in run.unreachable]
+        return [message for message in owed if f"{to.key} {message.id}" not in run.unreachable]
 
-    def _send_in_order(self, to: "Recipient", letters: list[Letter]) -> None:
-        for letter in letters:
-            outcome = self._send_parts(to, letter)
-            if outcome is Outcome.REFUSED and letter.followed:
-                outcome = self._send_parts(to, letter)  # its last chance, should the next get there
+    def _send_in_order(self, to: "Recipient", messages: list[OutboxMessage]) -> None:
+        for message in messages:
+            outcome = self._send_parts(to, message)
+            if outcome is Outcome.REFUSED and message.followed:
+                outcome = self._send_parts(
+                    to, message
+                )  # its last chance, should the next get there
             if outcome is Outcome.UNREACHABLE:
-                self._complain(FAILED, to.key)
+                self._add_problem(FAILED, to.key)
                 return
             if outcome is Outcome.REFUSED:
-                self._complain(FAILED, f"{to.key} {letter.id}")
+                self._add_problem(FAILED, f"{to.key} {message.id}")
             elif outcome is Outcome.UNCONFIRMED:
-                self._complain(UNCONFIRMED, self._destination.name)
+                self._add_problem(UNCONFIRMED, self._destination.name)
 
-    def _send_parts(self, to: "Recipient", letter: Letter) -> Outcome:
-        page, outcome = self._begin(letter), Outcome.PART_SENT
+    def _send_parts(self, to: "Recipient", message: OutboxMessage) -> Outcome:
+        page, outcome = self._begin(message), Outcome.PART_SENT
         while outcome is Outcome.PART_SENT:
-            part = _parts_sent(to, letter.reached)
-            outcome = to.send_part(part, letter.subject, letter.body, page)
+            part = _parts_sent(to, message.reached)
+            outcome = to.send_part(part, message.subject, message.body, page)
             if outcome is Outcome.PART_SENT or outcome.delivered:
                 mark = to.key if outcome.delivered else f"{to.key}/{part}"
                 with _one_thread, self._run.database.write() as con:
-                    outbox.record_reached(con, letter, mark)
-                letter.reached.append(mark)
+                    outbox.record_reached(con, message, mark)
+                message.reached.append(mark)
         return outcome
 
-    def _begin(self, letter: Letter) -> "Page | None":
+    def _begin(self, message: OutboxMessage) -> "Page | None":
         with _one_thread:
-            if letter.id not in self._pages:
-                log.info("Sending to %s", letter.destination)
+            if message.id not in self._pages:
+                log.info("Sending to %s", message.destination)
                 # This comes first, or with a full disk every run would send and fail to record it.
                 with self._run.database.write() as con:
-                    outbox.record_attempt(con, letter)
-                self._pages[letter.id] = email_page(
-                    self._run, self._destination, self._channel, letter
+                    outbox.record_attempt(con, message)
+                self._pages[message.id] = email_page(
+                    self._run, self._destination, self._channel, message
                 )
-            return self._pages[letter.id]
+            return self._pages[message.id]
 
-    def _record_outcomes(self, ids: set[int]) -> list[Letter]:
+    def _record_outcomes(self, ids: set[int]) -> list[OutboxMessage]:
         run, recipients = self._run, self._channel.recipients
         stuck: set[Recipient] = set()
         sent = []
         with _one_thread, run.database.write() as con:
-            for letter in outbox.due(con, run.moment.as_of):  # afresh, for what has been overtaken
-                if letter.id not in ids:
+            for message in outbox.due(con, run.moment.as_of):  # afresh, for what has been overtaken
+                if message.id not in ids:
                     continue
-                missed = [to for to in recipients if not to.is_in(letter.reached)]
-                waiting = [to for to in missed if _awaits(to, letter)]
+                missed = [to for to in recipients if not to.is_in(message.reached)]
+                waiting = [to for to in missed if _awaits(to, message)]
                 stuck.update(waiting)
                 error = shortfall(len(missed), self._channel)
                 if missed and not waiting:
-                    outbox.record_superseded(con, letter, error)
+                    outbox.record_superseded(con, message, error)
                 else:
-                    outbox.record_outcome(con, letter, error)
+                    outbox.record_outcome(con, message, error)
                 if not missed:
-                    sent.append(letter)
+                    sent.append(message)
         # Recipients who work are to hear that another does not.
         if len(stuck) == len(recipients) and self._problem(FAILED) in run.problems:
             run.unreachable[self._destination.name] = self._problem(FAILED)
         return sent
 
-    def _complain(self, problem: str, what_failed: str) -> None:
+    def _add_problem(self, problem: str, what_failed: str) -> None:
         with _one_thread:
             self._run.unreachable[what_failed] = self._problem(problem)
-            self._run.complain(self._problem(problem))
+            self._run.add_problem(self._problem(problem))
 
     def _problem(self, text: str) -> str:
         return f"Destination {self._destination.name}: {text}"
@@ -126,10 +128,10 @@ def _parts_sent(to: "Recipient", reached: list[str]) -> int:
     return sum(mark.startswith(f"{to.key}/") for mark in reached)
 
 
-def _awaits(to: "Recipient", letter: Letter) -> bool:
+def _awaits(to: "Recipient", message: OutboxMessage) -> bool:
     """An old warning must not follow even a part of a newer message about the same thing."""
-    overtaken = to.is_in(letter.overtaken) or _parts_sent(to, letter.overtaken)
-    return not (to.is_in(letter.reached) or overtaken)
+    overtaken = to.is_in(message.overtaken) or _parts_sent(to, message.overtaken)
+    return not (to.is_in(message.reached) or overtaken)
 
 
 def shortfall(missed: int, channel: "Channel") -> str | None:
@@ -137,19 +139,19 @@ def shortfall(missed: int, channel: "Channel") -> str | None:
 
 
 def email_page(
-    run: Run, destination: Destination, channel: "Channel", letter: Letter
+    run: Run, destination: Destination, channel: "Channel", message: OutboxMessage
 ) -> "Page | None":
     """Return an email's HTML and chart. Should that fail, the text still goes."""
     if channel.is_email:
         with run.guard("Template email.html"):
             template = templates(run.workspace.root / "templates", destination.language)
-            chart = draw(json.loads(letter.chart)) if letter.chart else None
+            chart = draw(json.loads(message.chart)) if message.chart else None
             # An all-clear must not come in the colour of the air that has gone.
-            warns = letter.change in ("open", "escalate")
-            known = warns and 1 < letter.level <= len(run.index.categories)
-            colour = run.index.category(letter.level).colour if known else PLAIN
+            warns = message.change in ("open", "escalate")
+            known = warns and 1 < message.level <= len(run.index.categories)
+            colour = run.index.category(message.level).colour if known else PLAIN
             html = template.get_template("email.html").render(
-                subject=letter.subject, body=letter.body, chart=bool(chart), colour=colour
+                subject=message.subject, body=message.body, chart=bool(chart), colour=colour
             )
             return html, chart
     return None

@@ -13,7 +13,7 @@ from airwatch.parameters import PARAMETERS, label
 from airwatch.quality.gaps import LONGEST, Method, fill_gaps
 from airwatch.store import export, queries, schema
 from airwatch.store.database import Database
-from airwatch.store.speaking import all_series, hourly_table
+from airwatch.store.instrument_priority import all_series, hourly_table
 
 SIGNED = ("temperature", "dew_point")
 FILLABLE = [name for name in PARAMETERS if name not in ("rain", "wind_direction")]

@@ -28,7 +28,7 @@ FILES_PER_LOCK = 4  # files stored before the lock is let go
 
 
 @dataclass(frozen=True)
-class Receipt:
+class ImportResult:
     """What became of a delivery. `batch` is None when it changed nothing."""
 
     batch: int | None
@@ -37,7 +37,7 @@ class Receipt:
 
 
 @dataclass
-class Checked:
+class CheckedDelivery:
     """A validated delivery. Chunks after the first wait on disk, so that memory stays bounded."""
 
     batches: list[Batch] = field(default_factory=list)  # without their readings
@@ -65,9 +65,9 @@ class Ingest:
 
         return load_expectations(self.workspace.root / "expectations")
 
-    def check(self, batches: Iterable[Batch]) -> Checked:
+    def check(self, batches: Iterable[Batch]) -> CheckedDelivery:
         """Read and validate a delivery, with the database closed."""
-        checked, position = Checked(), 0
+        checked, position = CheckedDelivery(), 0
         try:
             for batch in batches:
                 blanks = with_full_key(batch.blanks) if len(batch.blanks) else batch.blanks
@@ -87,12 +87,12 @@ class Ingest:
 
     def store(
         self,
-        checked: Checked,
+        checked: CheckedDelivery,
         source: str,
         name: str,
         credit: str = "",
-        then: Callable[[Connection, Receipt], None] = lambda con, receipt: None,
-    ) -> Receipt:
+        then: Callable[[Connection, ImportResult], None] = lambda con, receipt: None,
+    ) -> ImportResult:
         """Store a checked delivery. `then` joins its transaction, to move a watermark."""
         origin = Origin(source, name, datetime.now(UTC), checked.last("credit") or credit or None)
         blanks, quarantine = checked.table("blanks"), checked.table("quarantine")
@@ -106,17 +106,17 @@ class Ingest:
             weather.save(con, checked.table("weather"))
             if checked.chunks or len(blanks) or len(quarantine):
                 number, counts = readings.save(con, origin, checked.chunks, blanks, quarantine)
-            receipt = Receipt(number, counts, tuple(dict.fromkeys(notes)))
+            receipt = ImportResult(number, counts, tuple(dict.fromkeys(notes)))
             then(con, receipt)
         return receipt
 
     def files(
         self, paths: list[Path], options: ReadOptions
-    ) -> Iterator[tuple[Path, Receipt | AirwatchError]]:
+    ) -> Iterator[tuple[Path, ImportResult | AirwatchError]]:
         """Import files in order. Each is read while the one before it is being stored."""
 
         waiting = deque(paths)
-        ahead: deque[tuple[Path, Future[Checked]]] = deque()
+        ahead: deque[tuple[Path, Future[CheckedDelivery]]] = deque()
 
         def read_ahead() -> None:
             while waiting and len(ahead) < READ_AHEAD:
@@ -127,7 +127,7 @@ class Ingest:
             read_ahead()
             while ahead:
                 wait([ahead[0][1]])
-                stored: list[tuple[Path, Receipt | AirwatchError]] = []
+                stored: list[tuple[Path, ImportResult | AirwatchError]] = []
                 with self.workspace.database.hold():
                     while ahead and ahead[0][1].done() and len(stored) < FILES_PER_LOCK:
                         path, checked = ahead.popleft()

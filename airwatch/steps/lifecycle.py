@@ -7,7 +7,7 @@ from pathlib import Path
 
 import filelock
 
-from airwatch.alerts.rules import run_news
+from airwatch.alerts.rules import run_alert
 from airwatch.alerts.subscribers import quiet_until, subscribers
 from airwatch.clock import Moment, floor_hour, parse_time
 from airwatch.errors import AirwatchError, StoreError
@@ -19,7 +19,7 @@ from airwatch.steps.run import Run, log
 from airwatch.store import outbox, runs
 from airwatch.workspace import Workspace
 
-TURN_MINUTES = 50  # so that waiting hourly runs do not pile up
+LOCK_MINUTES = 50  # so that waiting hourly runs do not pile up
 
 
 @contextmanager
@@ -66,7 +66,7 @@ def open_run(
             if dry_run:
                 workspace = stack.enter_context(workspace.copy())
             if watching:
-                stack.enter_context(_turn(workspace))
+                stack.enter_context(_run_lock(workspace))
             workspace.prepare()
             yield stack.enter_context(_recorded(start(), watching))
     except StoreError as error:
@@ -78,7 +78,7 @@ def open_run(
 
 
 @contextmanager
-def _turn(workspace: Workspace) -> Iterator[None]:
+def _run_lock(workspace: Workspace) -> Iterator[None]:
     """Wait for another live run. One that had read less would retract what the other found."""
     lock = filelock.FileLock(f"{workspace.database.path}.run.lock")
     try:
@@ -86,10 +86,10 @@ def _turn(workspace: Workspace) -> Iterator[None]:
     except filelock.Timeout:
         log.info("Waiting for another run to finish")
         try:
-            lock.acquire(60 * TURN_MINUTES)
+            lock.acquire(60 * LOCK_MINUTES)
         except filelock.Timeout:
             raise StoreError(
-                f"Another run has been using {workspace.root} for over {TURN_MINUTES} minutes. "
+                f"Another run has been using {workspace.root} for over {LOCK_MINUTES} minutes. "
                 "Stop it if it is stuck; the next run goes on from there."
             ) from None
     except OSError as error:
@@ -109,7 +109,7 @@ def _recorded(run: Run, watching: bool) -> Iterator[Run]:
         yield run
     except Exception as error:
         known = isinstance(error, AirwatchError)
-        run.complain(str(error) if known else f"Unexpected {type(error).__name__}: {error}")
+        run.add_problem(str(error) if known else f"Unexpected {type(error).__name__}: {error}")
         if not isinstance(error, StoreError):
             with suppress(Exception):  # the first error is the one to report
                 _conclude(run, "failed", watching)
@@ -127,11 +127,11 @@ def _conclude(run: Run, status: str, watching: bool) -> None:
         if tell:
             # A destination that is down need not hear later that it was.
             spared = {name for name, problem in run.unreachable.items() if new == [problem]}
-            news = run_news(run.flow, status, new)
+            alert = run_alert(run.flow, status, new)
             for each in subscribers(run.config):
-                if news.rule in each.rules and each.name not in spared:
+                if alert.rule in each.rules and each.name not in spared:
                     wait = quiet_until(each.destination, run.moment.as_of, setting.timezone)
-                    outbox.add(con, compose(run, setting, news, each), each.name, run.moment, wait)
+                    outbox.add(con, compose(run, setting, alert, each), each.name, run.moment, wait)
         if watching:
             runs.forget_untold(con)
         runs.save(con, run.flow, run.moment, status, run.problems, run.reviewed)

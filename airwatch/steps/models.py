@@ -45,13 +45,15 @@ def inputs_of(run: Run, known: History) -> Inputs:
     """A station keeps its forecast through a fault, from its earlier days and its neighbours."""
     # A series that has been off its level for weeks would have nothing left to forecast from.
     lately = known.as_of - SIDELINED_FOR
-    troubles = [e for e in run.troubles() if e.ended or e.started > lately or not is_gradual(e)]
+    instrument_events = [
+        e for e in run.instrument_events() if e.ended or e.started > lately or not is_gradual(e)
+    ]
     country = run.config.country or _country_of(run.config.timezone)
-    return Inputs(without_faults(known, troubles), country)
+    return Inputs(without_faults(known, instrument_events), country)
 
 
 def training_inputs(run: Run, past: History, recent: Inputs) -> Inputs:
-    return Inputs(run.sound(past), recent.country, whole=recent)
+    return Inputs(run.fault_screened(past), recent.country, whole=recent)
 
 
 def predict(run: Run, forecaster: Forecaster, inputs: Inputs) -> pd.DataFrame:
@@ -73,10 +75,12 @@ def refresh_forecasters(
     data = data.current()
     run, recent = data.run, inputs_of(data.run, data.recent)
     if not data.recent.pollutants:
-        run.say("Models", "There are no recent readings to learn from")
+        run.add_summary("Models", "There are no recent readings to learn from")
         return Forecasters(data, recent, [])
     trainer = Trainer(run, force)
-    past = cache(lambda: training_inputs(run, data.archive.learnt(run.moment.as_of), recent))
+    past = cache(
+        lambda: training_inputs(run, data.archive.training_history(run.moment.as_of), recent)
+    )
 
     def train(target: tuple[str, str], current: Forecaster | None) -> Callable[[], Forecaster]:
         work = partial(forecast.train, parameter=target[0], statistic=target[1], current=current)
@@ -95,7 +99,7 @@ def refresh_forecasters(
         trainer.save(con)
     notes = [forecaster.note for forecaster in forecasters if forecaster.note]
     run.notes += notes
-    run.say("Models", *_actions("Forecasters", trainer), *notes)
+    run.add_summary("Models", *_actions("Forecasters", trainer), *notes)
     return Forecasters(data, recent, forecasters)
 
 
@@ -109,14 +113,14 @@ def issue_forecasts(forecasters: Forecasters) -> pd.DataFrame:
         with run.guard(f"Forecast of {forecaster.parameter} {forecaster.statistic}"):
             parts.append(predict(run, forecaster, inputs))
     if not any(map(len, parts)):
-        run.say("Forecast", "None: no station has recent readings")
+        run.add_summary("Forecast", "None: no station has recent readings")
         return pd.DataFrame()
     issue = pd.concat(parts, ignore_index=True).assign(issued=run.moment.as_of)
     with run.database.write() as con:
         forecasts.save(con, issue, run.moment)
     stations, names = issue["station"].nunique(), ", ".join(map(label, issue["parameter"].unique()))
-    run.say("Forecast", f"3 days for {stations} station{'s' * (stations > 1)}: {names}")
-    run.say("Forecast", *describe(typical_days(rated(issue, run.index)), run.index))
+    run.add_summary("Forecast", f"3 days for {stations} station{'s' * (stations > 1)}: {names}")
+    run.add_summary("Forecast", *describe(typical_days(rated(issue, run.index)), run.index))
     return issue
 
 
@@ -140,8 +144,8 @@ def label_days(data: NetworkData, force: bool = False) -> pd.DataFrame:
         return pd.DataFrame(columns=LABELS)
     trainer = Trainer(run, force)
     kinds: dict[str, Any] = {"regimes": Regimes, "clusters": Clusters}
-    recent, lately = run.sound(data.recent), data.history(RELABELLED_DAYS, hourly_days=0)
-    past = cache(lambda: run.sound(data.history(HISTORY_DAYS, hourly_days=0)))
+    recent, lately = run.fault_screened(data.recent), data.history(RELABELLED_DAYS, hourly_days=0)
+    past = cache(lambda: run.fault_screened(data.history(HISTORY_DAYS, hourly_days=0)))
 
     def train(kind: Any, current: object) -> Any:
         return partial(on_one_core, partial(kind.train, previous=current), past())
@@ -155,14 +159,14 @@ def label_days(data: NetworkData, force: bool = False) -> pd.DataFrame:
                     labels.append(model.label(lately).set_index(["station", "day"]))
             except TooLittleHistory as error:
                 run.notes.append(str(error))
-                run.say("Models", str(error))
+                run.add_summary("Models", str(error))
     table = pd.concat(labels, axis=1).reset_index() if labels else pd.DataFrame()
     table = table.reindex(columns=LABELS)
     with run.database.write() as con:
         trainer.save(con)
         if labels:
             forecasts.save_regimes(con, table, run.moment)
-    run.say("Models", *_actions("Regimes and clusters", trainer))
+    run.add_summary("Models", *_actions("Regimes and clusters", trainer))
     return table
 
 

@@ -10,7 +10,7 @@ from airwatch.clock import DAY, Moment, floor_hour, show_time
 from airwatch.errors import AirwatchError
 from airwatch.standards import Index
 from airwatch.standards.typed import pollutant
-from airwatch.steps.composer import Composer
+from airwatch.steps.composer import AlertComposer
 from airwatch.steps.data import load_data
 from airwatch.steps.deliver import deliver
 from airwatch.steps.report import refresh_site
@@ -78,10 +78,10 @@ def set_advisory(
             # Words put right at the same level are no rise.
             issued.append(replace(advisory, change="open") if new == old.level else advisory)
             name = run.index.category(new).name if new else "no advisory"
-            run.say("Advisory", f"{area}: {name}")
+            run.add_summary("Advisory", f"{area}: {name}")
         advisories.save_areas(con, data.areas)
         advisories.add(con, issued, rehearsal=False)
-        Composer(con, data).tell_of_advisories()
+        AlertComposer(con, data).tell_of_advisories()
     deliver(run)
     refresh_site(data)
     return run
@@ -94,7 +94,7 @@ def decide_draft(workspace: Workspace, number: int, made_by: str, approved: bool
     run = _run_now(workspace)
     with run.database.write() as con:
         drafts.decide(con, number, approved, made_by.strip())
-    run.say("Draft", f"{number} is {'approved' if approved else 'withheld'}")
+    run.add_summary("Draft", f"{number} is {'approved' if approved else 'withheld'}")
     deliver(run)
     return run
 

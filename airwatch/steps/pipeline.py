@@ -10,7 +10,7 @@ from airwatch.advisories.changes import Advisory
 from airwatch.alerts.message import Message
 from airwatch.clock import parse_period
 from airwatch.errors import AirwatchError
-from airwatch.quality.drift import DriftReview
+from airwatch.quality.drift import DriftResult
 from airwatch.steps import advise, detect, models, report
 from airwatch.steps.announce import announce
 from airwatch.steps.data import NetworkData, load_data
@@ -29,8 +29,8 @@ class Steps:
     load_data: Callable[[Run], NetworkData] = load_data
     issue_advisories: Callable[[NetworkData], list[Advisory]] = advise.issue_advisories
     detect_events: Callable[[NetworkData], detect.Findings] = detect.detect_events
-    detect_drift: Callable[[NetworkData], DriftReview] = detect.detect_drift
-    save_drift_reports: Callable[[Run, DriftReview], list[Path]] = detect.save_drift_reports
+    detect_drift: Callable[[NetworkData], DriftResult] = detect.detect_drift
+    save_drift_reports: Callable[[Run, DriftResult], list[Path]] = detect.save_drift_reports
     refresh_forecasters: Callable[..., models.Forecasters] = models.refresh_forecasters
     issue_forecasts: Callable[[models.Forecasters], pd.DataFrame] = models.issue_forecasts
     label_days: Callable[..., pd.DataFrame] = models.label_days

@@ -17,7 +17,7 @@ from airwatch.sources.files import ReadOptions
 from airwatch.sources.services import url
 from airwatch.sources.services.connectors import connect
 from airwatch.steps import validation
-from airwatch.steps.ingest import Receipt
+from airwatch.steps.ingest import ImportResult
 from airwatch.steps.run import Run, log
 from airwatch.store import runs, stations, watermarks
 from airwatch.store.readings import Counts
@@ -38,7 +38,7 @@ def pull(
     """Store a source's new deliveries, or with `start`, those of a past period."""
     rehearsal = run.moment.rehearsal
     if rehearsal and isinstance(source, ServiceSource | UrlSource):
-        run.say("Pulled", f"{source.name}: a rehearsal does not ask live services")
+        run.add_summary("Pulled", f"{source.name}: a rehearsal does not ask live services")
         return Counts()
     now = min(run.moment.as_of, floor_hour(datetime.now(UTC), run.config.timezone))
     with run.database.write() as con:
@@ -52,9 +52,9 @@ def pull(
     with run.guard(f"Source {source.name}"), open_source(run.workspace, source, request) as opened:
         deliveries, credit, terms = opened
         if terms and BEGAN not in marks:
-            run.say("Terms", terms)
+            run.add_summary("Terms", terms)
         total = _store(run, source, deliveries, credit, validate)
-        run.say("Pulled", f"{source.name}: {total if total != Counts() else 'nothing new'}")
+        run.add_summary("Pulled", f"{source.name}: {total if total != Counts() else 'nothing new'}")
     return total
 
 
@@ -88,12 +88,12 @@ def _store(
     total = Counts()
     held: set[str] = set()  # later periods are stored, but their watermark stays before the gap
 
-    def mark_read(con: Connection, receipt: Receipt, what: str, key: str, mark: str) -> None:
+    def mark_read(con: Connection, receipt: ImportResult, what: str, key: str, mark: str) -> None:
         if mark and key not in held:
             watermarks.save(con, source.name, key, mark, run.moment.rehearsal)
         if receipt.batch and receipt.counts.quarantined >= max(24, receipt.counts.added / 10):
             problem = f"{what}: Many rows could not be read. See the view `quarantine`."
-            run.complain(problem)
+            run.add_problem(problem)
             if not (run.quiet or run.moment.rehearsal):
                 runs.keep_until_told(con, problem)
 
@@ -104,10 +104,10 @@ def _store(
             try:
                 validated = validate(run, delivery)
             except SourceDown as error:
-                run.complain(f"Source {source.name}: {error}")
+                run.add_problem(f"Source {source.name}: {error}")
                 break
             if gap := validated.content.last("gap"):
-                run.complain(f"{what}: {gap}")
+                run.add_problem(f"{what}: {gap}")
                 held.add(delivery.key)
             mark = validated.content.last("mark") or delivery.mark
             then = partial(mark_read, what=what, key=delivery.key, mark=mark)

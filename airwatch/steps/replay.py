@@ -48,7 +48,7 @@ def replay(
     with database.write() as con:
         events.forget_rehearsals(con, midnight, hours[-1])
     archive = Archive(database, moments[-1].as_of, count)
-    if not archive.watched.pollutants:
+    if not archive.recent_history.pollutants:
         raise AirwatchError(
             f"There are no readings up to {last}. `airwatch stations` shows the days."
         )

@@ -54,7 +54,7 @@ def refresh_site(data: NetworkData, outcome: tuple[str, str] | None = None) -> P
     with run.guard("Report"):
         page = _build(data, outcome, public=(run.reports / PUBLIC).is_dir())
         if not run.dry:
-            run.say("Report", str(page))
+            run.add_summary("Report", str(page))
         return page
     return None
 
@@ -87,7 +87,7 @@ def _snapshot(data: NetworkData, outcome: tuple[str, str] | None, made: datetime
     moment, config, setting = run.moment, run.config, data.setting
     history, since = data.history(365, RECENT_DAYS), moment.as_of - RECENT_DAYS * DAY
     by_hour = history.hourly.keys() & set(history.pollutants)
-    conditions, troubles = data.conditions, run.troubles()
+    conditions, instrument_events = data.conditions, run.instrument_events()
     with queries.local(run.database) as con:
         visits = schema.records(
             con, queries.VISITS, queries.visit_settings(config.capture_target, moment)
@@ -125,8 +125,8 @@ def _snapshot(data: NetworkData, outcome: tuple[str, str] | None, made: datetime
             made=made,
             rehearsal=moment.rehearsal,
             history=history,
-            shown=_less_broken(history, troubles, conditions),
-            sound=without_faults(history, troubles),
+            shown=_less_broken(history, instrument_events, conditions),
+            fault_screened=without_faults(history, instrument_events),
             conditions=conditions,
             advisories={
                 a: each for a, each in advisories.latest(con, moment).items() if each.level
@@ -152,9 +152,11 @@ def _last_run(con: Connection, moment: Moment, outcome: tuple[str, str] | None) 
     return LastRun(last["flow"], last["status"], last["as_of"]) if last else None
 
 
-def _less_broken(history: History, troubles: list[Event], conditions: Conditions) -> History:
+def _less_broken(
+    history: History, instrument_events: list[Event], conditions: Conditions
+) -> History:
     """Return the readings that the public's levels rest on, which no suspicion takes away."""
-    certain = (e for e in troubles if e.cause in BROKEN or e.kind == "maintenance")
+    certain = (e for e in instrument_events if e.cause in BROKEN or e.kind == "maintenance")
     shown = without_faults(history, certain)
     screened = conditions.readings.hourly
     hourly = {

@@ -11,7 +11,7 @@ import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 
 from airwatch.advisories.levels import CURRENT_HOURS
-from airwatch.alerts.message import Setting
+from airwatch.alerts.message import AlertContext
 from airwatch.clock import DAY, HOUR, Moment, local_day
 from airwatch.errors import AirwatchError, StoreError
 from airwatch.events.decisions import maintenance, overruled
@@ -74,15 +74,15 @@ class Run:
         return bool(self.title)
 
     @property
-    def setting(self) -> Setting:
+    def setting(self) -> AlertContext:
         with self.database.read() as con:
             return self.setting_from(con, stations.load(con).set_index("station"))
 
-    def setting_from(self, con: Connection, places: pd.DataFrame, delay: float = 0) -> Setting:
+    def setting_from(self, con: Connection, places: pd.DataFrame, delay: float = 0) -> AlertContext:
         """`delay` is how many hours old the newest reading usually gets."""
         as_of, newest = self.moment.as_of, history.newest(con, self.moment.as_of)
         age = (as_of - (newest or as_of)) / HOUR
-        return Setting(
+        return AlertContext(
             self.config.name,
             as_of,
             self.config.timezone,
@@ -98,7 +98,7 @@ class Run:
     def status(self) -> str:
         return "degraded" if self.problems else "completed"
 
-    def troubles(self) -> list[Event]:
+    def instrument_events(self) -> list[Event]:
         """Return the recorded faults and drifts of the last years, and periods of maintenance."""
         since = self.moment.as_of - TRAINING_DAYS * DAY
         with self.database.read() as con:
@@ -106,15 +106,15 @@ class Run:
             decided = decisions.load(con, since)
         return [*(e for e in map(partial(overruled, decided), known) if e), *maintenance(decided)]
 
-    def sound(self, history: History) -> History:
+    def fault_screened(self, history: History) -> History:
         """Return a history less its faults, which stay out of training and of comparisons."""
-        return without_faults(history, self.troubles())
+        return without_faults(history, self.instrument_events())
 
-    def say(self, topic: str, *lines: str) -> None:
+    def add_summary(self, topic: str, *lines: str) -> None:
         said = self.lines.setdefault(topic, [])
         said += [line for line in lines if line not in said]
 
-    def complain(self, problem: str) -> None:
+    def add_problem(self, problem: str) -> None:
         if problem not in self.problems:
             self.problems.append(problem)
 
@@ -128,12 +128,12 @@ class Run:
         except (AirwatchError, OSError) as error:
             # A file's error starts with its name, and so may `what` end.
             name, _, rest = str(error).partition(": ")
-            self.complain(f"{what}: {rest if rest and what.endswith(name) else error}")
+            self.add_problem(f"{what}: {rest if rest and what.endswith(name) else error}")
         except Exception as error:
             log.debug("%s failed", what, exc_info=True)
-            self.complain(f"{what}: unexpected {type(error).__name__}: {error}")
+            self.add_problem(f"{what}: unexpected {type(error).__name__}: {error}")
 
-    def end(self, setting: Setting) -> None:
+    def end(self, setting: AlertContext) -> None:
         kind = " (dry run)" if self.dry else " (rehearsal)" if self.moment.rehearsal else ""
         when = f"{setting.time(self.moment.as_of)} {setting.timezone}"
         self.title = setting.subject(f"{self.flow} run as of {when}{kind}")

@@ -109,7 +109,7 @@ class Trainer:
         if stored and not reason:
             trained, days, pinned = stored.trained, stored.days, stored.pinned
         if pinned:
-            self.run.say("Models", f"The model {name} is pinned, so it is not retrained")
+            self.run.add_summary("Models", f"The model {name} is pinned, so it is not retrained")
         state = models.pack(model.state())
         if stored and (state, trained) == (stored.state, stored.trained):
             self.actions["unchanged"] += 1

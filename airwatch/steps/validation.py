@@ -10,7 +10,7 @@ from duckdb import DuckDBPyConnection as Connection
 
 from airwatch.sources.delivery import Delivery
 from airwatch.sources.files import ReadOptions, read_file
-from airwatch.steps.ingest import Checked, Receipt
+from airwatch.steps.ingest import CheckedDelivery, ImportResult
 from airwatch.steps.run import Run
 
 
@@ -23,7 +23,7 @@ class Validated:
     suspect: int
     invalid: int
     unreadable: int
-    content: Checked
+    content: CheckedDelivery
 
     def __str__(self) -> str:
         return (
@@ -54,8 +54,8 @@ def store(
     validated: Validated,
     source: str = "import",
     credit: str = "",
-    then: Callable[[Connection, Receipt], None] = lambda con, receipt: None,
-) -> Receipt:
+    then: Callable[[Connection, ImportResult], None] = lambda con, receipt: None,
+) -> ImportResult:
     """Store a validated delivery, whole or not at all. Data loaded before it is then stale."""
     receipt = run.ingest.store(validated.content, source, validated.name, credit, then)
     run.deliveries += receipt.batch is not None

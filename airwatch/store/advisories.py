@@ -78,7 +78,7 @@ def told(
     return {area: (level, advisory) for area, level, advisory in rows}
 
 
-def hand_on(con: Connection, old: str, new: str, rehearsal: bool) -> None:
+def transfer(con: Connection, old: str, new: str, rehearsal: bool) -> None:
     """Count what was said of an area that is no more as said of one that has its stations."""
     con.execute(
         """INSERT INTO store.area_alerts SELECT * REPLACE ($new AS area) FROM store.area_alerts

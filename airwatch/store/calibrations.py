@@ -11,8 +11,8 @@ from duckdb import DuckDBPyConnection as Connection
 from airwatch.errors import AirwatchError
 from airwatch.quality.calibration import Calibration, Correction
 from airwatch.store import daily
+from airwatch.store.instrument_priority import PRECEDENCE
 from airwatch.store.schema import records, scalar
-from airwatch.store.speaking import PRECEDENCE
 
 KEY = "series, start, minutes"
 SAME = "(m.series, m.start, m.minutes) = (u.series, u.start, u.minutes)"

@@ -7,8 +7,8 @@ import pandas as pd
 from duckdb import DuckDBPyConnection as Connection
 
 from airwatch.clock import DAY, HOUR, day_start, local_day
+from airwatch.store.instrument_priority import PRECEDENCE, all_series, hourly_table, judged
 from airwatch.store.schema import timezone
-from airwatch.store.speaking import PRECEDENCE, all_series, hourly_table, judged
 from airwatch.timeseries.averages import daily_statistics
 
 CELLS = 5_000_000  # hourly values held in memory at once

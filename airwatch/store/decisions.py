@@ -7,8 +7,8 @@ from duckdb import DuckDBPyConnection as Connection
 from airwatch.errors import AirwatchError
 from airwatch.events.decisions import Decision
 from airwatch.store import daily
+from airwatch.store.instrument_priority import PRECEDENCE
 from airwatch.store.schema import records, scalar
-from airwatch.store.speaking import PRECEDENCE
 
 
 def add(con: Connection, decision: Decision) -> tuple[int, int]:

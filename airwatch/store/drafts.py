@@ -9,7 +9,7 @@ from airwatch.clock import Moment
 from airwatch.errors import AirwatchError
 
 
-def make_way(
+def replace_waiting(
     con: Connection,
     destination: str | None,
     saying: Mapping[str, tuple[int, int | None]],

@@ -9,8 +9,8 @@ from duckdb import DuckDBPyConnection as Connection
 from airwatch.clock import Moment
 from airwatch.events.event import BROKEN, Event
 from airwatch.store import daily
+from airwatch.store.instrument_priority import PRECEDENCE
 from airwatch.store.schema import insert, next_numbers, records, scalar
-from airwatch.store.speaking import PRECEDENCE
 
 NOT_STORED = ("told", "settled", "cleared")
 

@@ -11,8 +11,8 @@ from airwatch.clock import DAY, day_start, local_day
 from airwatch.parameters import PARAMETERS, POLLUTANTS, STATISTICS
 from airwatch.store import stations as places
 from airwatch.store import weather
+from airwatch.store.instrument_priority import all_series, by_instrument, by_station, to_tables
 from airwatch.store.schema import scalar, timezone
-from airwatch.store.speaking import all_series, by_instrument, by_station, laid_out
 from airwatch.timeseries.history import History
 
 SHORTEST = 90  # days that a table covers even when the network is younger
@@ -178,7 +178,7 @@ def _daily_tables(
         WHERE day >= $first AND day < $today""",
         params={"first": first, "today": today},
     )
-    tables = laid_out(found, len(columns), len(days))
+    tables = to_tables(found, len(columns), len(days))
     return {
         name: pd.DataFrame(table.T, days, columns, copy=False)
         for name, table in zip(STATISTICS, tables, strict=True)

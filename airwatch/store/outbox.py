@@ -16,7 +16,7 @@ EXPIRES_AFTER = 2 * DAY  # long enough for tomorrow's daily run to try again
 
 
 @dataclass(frozen=True)
-class Letter:
+class OutboxMessage:
     """A message on its way to one destination. `chart` is JSON.
 
     It is `followed` if there are newer ones about the same thing; `overtaken` is whom they reached.
@@ -43,7 +43,7 @@ def add(
     is_draft: bool = False,
 ) -> int:
     """Store a message, and return its number."""
-    news = message.news
+    alert = message.alert
     waiting = "draft" if is_draft else "held" if not_before else "pending"
     status = "rehearsal" if moment.rehearsal else waiting if destination else "recorded"
     number: int = scalar(
@@ -52,15 +52,15 @@ def add(
             destination, status, not_before, rehearsal)
         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id""",
         [
-            *(moment.as_of, news.rule, news.change, message.subject, message.body, news.level),
-            [event.id for event in news.events if event.id],
+            *(moment.as_of, alert.rule, alert.change, message.subject, message.body, alert.level),
+            [event.id for event in alert.events if event.id],
             json.dumps(message.chart) if message.chart else None,
             *(destination, status, not_before, moment.rehearsal),
         ],
     )
     levels = [
         {"alert": number, "area": area, "level": level, "advisory": advisory}
-        for area, (level, advisory) in news.levels.items()
+        for area, (level, advisory) in alert.levels.items()
     ]
     insert(con, "store.area_alerts", levels)
     return number
@@ -112,7 +112,7 @@ def expire(con: Connection, now: datetime) -> int:
     return int(scalar(con, query, [before]))
 
 
-def due(con: Connection, now: datetime) -> list[Letter]:
+def due(con: Connection, now: datetime) -> list[OutboxMessage]:
     """Return what is to be sent, in order. One that breaks quiet hours takes earlier ones along."""
     query = "UPDATE store.outbox SET status = 'pending' WHERE status = 'draft' AND not_before <= ?"
     con.execute(query, [now])
@@ -144,41 +144,41 @@ def due(con: Connection, now: datetime) -> list[Letter]:
             END
         WHERE o.status = 'pending' AND coalesce(o.not_before, o.created) >= ?
         GROUP BY ALL ORDER BY o.id"""
-    return [Letter(**row) for row in records(con, query, [now - EXPIRES_AFTER])]
+    return [OutboxMessage(**row) for row in records(con, query, [now - EXPIRES_AFTER])]
 
 
-def record_attempt(con: Connection, letter: Letter) -> None:
-    con.execute("UPDATE store.outbox SET attempts = attempts + 1 WHERE id = ?", [letter.id])
+def record_attempt(con: Connection, message: OutboxMessage) -> None:
+    con.execute("UPDATE store.outbox SET attempts = attempts + 1 WHERE id = ?", [message.id])
 
 
-def record_reached(con: Connection, letter: Letter, recipient: str) -> None:
+def record_reached(con: Connection, message: OutboxMessage, recipient: str) -> None:
     query = "UPDATE store.outbox SET reached = list_append(reached, ?) WHERE id = ?"
-    con.execute(query, [recipient, letter.id])
+    con.execute(query, [recipient, message.id])
 
 
-def record_outcome(con: Connection, letter: Letter, error: str | None) -> None:
+def record_outcome(con: Connection, message: OutboxMessage, error: str | None) -> None:
     """A chart is most of a row, and is of no more use once it has been sent."""
     con.execute(
         """UPDATE store.outbox SET error = $1, chart = if($1 IS NULL, NULL, chart),
             status = if($1 IS NULL, 'sent', 'pending') WHERE id = $2""",
-        [error, letter.id],
+        [error, message.id],
     )
 
 
-def record_superseded(con: Connection, letter: Letter, error: str | None) -> None:
+def record_superseded(con: Connection, message: OutboxMessage, error: str | None) -> None:
     """Close a message that all who lack it must no longer get, since they have a newer one.
 
     If nobody heard it, those of its events that no newer message names are announced afresh.
     """
     query = "UPDATE store.outbox SET status = 'superseded', error = ?, chart = NULL WHERE id = ?"
-    con.execute(query, [error, letter.id])
-    if letter.change == "open" and not letter.reached:
+    con.execute(query, [error, message.id])
+    if message.change == "open" and not message.reached:
         con.execute(
             """DELETE FROM store.told WHERE NOT settled AND destination = $2 AND event IN (
                 SELECT unnest(events) FROM store.outbox WHERE id = $1
                 EXCEPT SELECT unnest(events) FROM store.outbox
                 WHERE id > $1 AND destination = $2 AND rule <> 'digest')""",
-            [letter.id, letter.destination],
+            [message.id, message.destination],
         )
 
 

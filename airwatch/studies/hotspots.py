@@ -16,7 +16,7 @@ from airwatch.report.study import Section, Study, fingerprint
 from airwatch.spatial import association
 from airwatch.spatial.hotspots import find_hotspots
 from airwatch.spatial.interpolation import PLACE
-from airwatch.spatial.vanes import SECTORS
+from airwatch.spatial.winds import SECTORS
 from airwatch.studies.maps import markers, on_the_map, period_means
 from airwatch.studies.selection import with_unit
 from airwatch.timeseries.history import History

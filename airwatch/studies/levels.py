@@ -30,7 +30,7 @@ def levels(history: History, parameter: str, repeats: int = 10) -> Study:
     table, hourly = finest_table(history, parameter)
     values, times = _readings(table)
     found = estimax(values, weeks(times), repeats)
-    band = found.level_of(values)
+    band = found.band_of(values)
     result = found.levels.assign(percent=100 * band.value_counts().to_numpy() / len(values))
     low, high = result["lower"].iloc[1:]
     findings = [

@@ -65,7 +65,7 @@ def by_pmf(
         *(
             f"Factor {number} came back in only {100 * share:.0f} % of the bootstrap runs. "
             "Try fewer factors."
-            for number, share in found.found_again.items()
+            for number, share in found.bootstrap_mapping_rate.items()
             if share < RELIABLE
         ),
     ]
@@ -80,7 +80,7 @@ def by_pmf(
             "fitted_mean": fitted.where(values.notna()).mean(),
             "r_squared": 1 - ((values - fitted) ** 2).mean() / values.var(ddof=0),
             "q_per_sample": (found.residuals**2).mean(),
-            "outliers": (found.residuals.abs() > pmf.OUTLYING).sum(),
+            "outliers": (found.residuals.abs() > pmf.OUTLIER_RESIDUAL).sum(),
         }
     )
     series = found.contributions.rename(columns="factor {}".format)

@@ -46,8 +46,10 @@ def test_the_public_is_never_told_less_than_the_sound_readings_show(seed, peak, 
         # A NowCast is sound once the faulty hours have left it.
         touched[first : first + length + 12, station] = True
     history = history_of(**dict(zip("ABC", read.T, strict=True)))
-    sound = us_category(pd.DataFrame(true.round(1)), EDGES_OF_2024).mask(touched).max(axis=1)
-    owed = sound.rolling(2).min().fillna(0)
+    fault_screened = (
+        us_category(pd.DataFrame(true.round(1)), EDGES_OF_2024).mask(touched).max(axis=1)
+    )
+    owed = fault_screened.rolling(2).min().fillna(0)
 
     standing = None
     for hour in range(BEFORE - 2, BEFORE + SMOKE):

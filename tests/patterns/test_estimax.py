@@ -25,7 +25,7 @@ def test_planted_modes_come_back(centres, weights):
     assert found.modes["weight"].tolist() == pytest.approx(weights, abs=0.02)
     assert found.modes["spread"].tolist() == pytest.approx([np.exp(0.25)] * len(centres), rel=0.05)
     if len(centres) == 3:
-        assert (found.level_of(values).codes == mode).mean() > 0.98
+        assert (found.band_of(values).codes == mode).mean() > 0.98
 
 
 def test_a_flat_series_and_a_short_one_are_refused():

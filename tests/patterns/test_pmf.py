@@ -42,7 +42,7 @@ def test_planted_sources_come_back_despite_gaps(samples):
     )
     q_of_the_truth = (((values - strengths @ PROFILES) / errors) ** 2).sum().sum()
     assert 0.9 * found.q_expected < found.starts["q_true"][0] < q_of_the_truth
-    assert (found.found_again == 1).all()
+    assert (found.bootstrap_mapping_rate == 1).all()
     held = (found.lower <= PROFILES) & (found.upper >= PROFILES)
     assert held.to_numpy()[PROFILES > 0].mean() >= 0.9
 

@@ -103,7 +103,7 @@ def test_a_database_that_had_no_room_to_begin_is_begun_again(tmp_path):
 
 
 def test_the_operators_hear_of_a_run_that_is_stuck(watched, mailbox, monkeypatch):
-    monkeypatch.setattr(lifecycle, "TURN_MINUTES", 0)
+    monkeypatch.setattr(lifecycle, "LOCK_MINUTES", 0)
     with filelock.FileLock(f"{watched.database.path}.run.lock"):
         fail_twice(watched, day(2), "Stop it if it is stuck")
     assert subjects(mailbox) == [FAILED]

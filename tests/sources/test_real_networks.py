@@ -5,11 +5,8 @@ import pytest
 from airwatch.clock import parse_time
 from airwatch.new_workspace import create
 from airwatch.sources.files import ReadOptions, read_stations
-from airwatch.steps.announce import announce
-from airwatch.steps.detect import detect_events
 from airwatch.steps.ingest import Ingest
-from airwatch.steps.models import issue_forecasts, refresh_models
-from airwatch.steps.report import write_report
+from airwatch.steps.pipeline import Steps, monitor
 from airwatch.store import stations
 from tests.support import live_run, sql
 
@@ -30,10 +27,7 @@ def test_a_morning(shared, tmp_path, file, zone, as_of, reporting):
         stations.save(con, read_stations(path.with_name("stations.csv")))
 
     run = live_run(workspace, parse_time(as_of, zone), rehearsal=True)
-    detect_events(run)
-    issue_forecasts(run, refresh_models(run))
-    announce(run)
-    write_report(run)
+    monitor(run, Steps(pull=lambda *_: None), daily=True)
     assert not run.problems
     days = sql(workspace, f"SELECT day FROM forecasts WHERE station = '{reporting}' ORDER BY day")
     assert len(days) == 3

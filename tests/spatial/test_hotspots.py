@@ -7,7 +7,7 @@ import pytest
 
 from airwatch.advisories.episodes import find_episodes
 from airwatch.clock import DAY, HOUR
-from airwatch.events.event import Event, Review, reconcile
+from airwatch.events.event import CheckResult, Event, reconcile
 from airwatch.spatial.hotspots import find_hotspots
 from airwatch.standards import load_index
 from airwatch.timeseries.history import History
@@ -101,7 +101,7 @@ def test_hotspots_that_grow_together_are_not_withdrawn(ended):
 
     recorded = [hotspot("A", id=1, seen=NOON - HOUR), hotspot("C", id=2, seen=NOON - HOUR)]
     joined = replace(hotspot("A", "B", "C"), ended=ended)
-    saved = reconcile(recorded, Review("hotspot", [joined], {("C", "no2")}), NOON, NOON - DAY)
+    saved = reconcile(recorded, CheckResult("hotspot", [joined], {("C", "no2")}), NOON, NOON - DAY)
     assert [(e.id, e.ended, e.retracted) for e in saved] == [(1, ended, False), (2, ended, False)]
 
 

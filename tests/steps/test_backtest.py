@@ -10,7 +10,8 @@ from airwatch.clock import DAY, HOUR
 from airwatch.errors import AirwatchError
 from airwatch.new_workspace import create
 from airwatch.steps.backtest import backtest
-from airwatch.steps.models import issue_forecasts, refresh_models
+from airwatch.steps.data import load_data
+from airwatch.steps.models import issue_forecasts, refresh_forecasters
 from airwatch.store import history, weather
 from airwatch.workspace import Workspace
 from tests.support import airwatch, live_run, readings, sql, store
@@ -52,7 +53,7 @@ def test_it_issues_what_the_daily_run_does_and_stores_nothing(town):
     assert sql(town, "FROM forecasts") == sql(town, "FROM models") == []
     for n in range(3):
         run = live_run(town, ISSUE + n * DAY)
-        issue_forecasts(run, refresh_models(run))
+        issue_forecasts(refresh_forecasters(load_data(run)))
     columns = ["forecast", "lower", "upper", "probability", "observed"]
     live = sql(town, f"SELECT {', '.join(columns)} FROM forecasts ORDER BY issued, station, lead")
     assert tested[columns].to_numpy() == pytest.approx(np.array(live))

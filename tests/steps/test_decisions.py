@@ -145,9 +145,9 @@ def test_the_cleared_hours_of_a_fault_are_trained_on(workspace):
     run_on(workspace, 5)
     rule_on(workspace, "clear", 3, 4)
     run = run_on(workspace, 5)
-    sound = run.sound(load_data(run).archive.learnt(run.moment.as_of))
-    assert sound.daily["pm25"]["mean"]["A"].dropna().tolist() == [10, 10, 450]
-    assert sound.hourly["pm25"]["A"].count() == 72
+    fault_screened = run.fault_screened(load_data(run).archive.training_history(run.moment.as_of))
+    assert fault_screened.daily["pm25"]["mean"]["A"].dropna().tolist() == [10, 10, 450]
+    assert fault_screened.hourly["pm25"]["A"].count() == 72
     assert changes(workspace, "fault") == ["open"]
 
 

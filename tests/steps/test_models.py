@@ -11,7 +11,8 @@ from airwatch.clock import DAY, Moment
 from airwatch.events.event import Event
 from airwatch.forecast import Forecaster
 from airwatch.new_workspace import create
-from airwatch.steps.models import inputs_of, issue_forecasts, refresh_models
+from airwatch.steps.data import load_data
+from airwatch.steps.models import inputs_of, issue_forecasts, label_days, refresh_forecasters
 from airwatch.steps.pull import pull
 from airwatch.steps.trainer import Trainer
 from airwatch.store import events, models
@@ -21,7 +22,8 @@ from tests.support import NOON, airwatch, command, configure, live_run, readings
 
 def run_models(workspace, as_of, **options):
     run = live_run(workspace, as_of, **options)
-    issue_forecasts(run, refresh_models(run))
+    issue_forecasts(refresh_forecasters(data := load_data(run)))
+    label_days(data)
     assert not run.problems
     return run
 
@@ -133,7 +135,7 @@ def test_a_pinned_model_goes_back_to_its_training_and_stays_there(trained):
             models.save(con, later, Moment(NOON + n * DAY))
     models_command(name, "--pin", 1)
     run = live_run(trained, NOON + 35 * DAY)
-    trainer, inputs = Trainer(run, force=True), inputs_of(run, run.recent)
+    trainer, inputs = Trainer(run, force=True), inputs_of(run, load_data(run).recent)
     trainer.refresh(name, ["pm25"], inputs, pytest.fail, Forecaster.from_state)()
     with trained.database.write() as con:
         trainer.save(con)
@@ -163,7 +165,7 @@ def test_issued_forecasts_are_scored_once_the_truth_is_in(trained):
 @pytest.mark.parametrize("meanwhile", ["pinned", "trained"])
 def test_an_update_undoes_no_pin_or_training_made_while_it_ran(trained, meanwhile):
     name, run = "forecast pm25 mean", live_run(trained, NOON + DAY)
-    trainer, inputs = Trainer(run, force=False), inputs_of(run, run.recent)
+    trainer, inputs = Trainer(run, force=False), inputs_of(run, load_data(run).recent)
     trainer.refresh(name, ["pm25"], inputs, pytest.fail, Forecaster.from_state)()
     with trained.database.write() as con:
         if meanwhile == "pinned":

@@ -18,13 +18,13 @@ from airwatch.alerts.subscribers import quiet_until
 from airwatch.clock import DAY
 from airwatch.config import Destination
 from airwatch.errors import AirwatchError
-from airwatch.events.event import Event, Review
+from airwatch.events.event import CheckResult, Event
 from airwatch.new_workspace import create
 from airwatch.steps.advise import issue_advisories
 from airwatch.steps.announce import announce
 from airwatch.steps.data import load_data
 from airwatch.steps.deliver import send_heartbeat
-from airwatch.steps.detect import Watch, detect_events
+from airwatch.steps.detect import EventChecks, detect_events
 from airwatch.store import events, stations
 from tests.conftest import ROOT
 from tests.servers import http_server
@@ -75,9 +75,9 @@ def test_a_vanished_hotspot_is_retracted_only_if_its_peak_is_gone(workspace, rea
     with workspace.database.write() as con:
         seen = START + 2 * DAY
         events.save(con, [replace(hotspot, detected=seen, seen=seen)], run.moment)
-    watch = Watch(data := load_data(run), data.newest)
-    watch.reviews.append(Review("hotspot", checked={hotspot.subject}))
-    assert [(event.ended, event.retracted) for event in watch.record()] == [(seen, retracted)]
+    checker = EventChecks(data := load_data(run), data.newest)
+    checker.reviews.append(CheckResult("hotspot", checked={hotspot.subject}))
+    assert [(event.ended, event.retracted) for event in checker.record()] == [(seen, retracted)]
 
 
 def test_each_subscriber_hears_its_own_places_levels_and_rules(workspace, mailbox):

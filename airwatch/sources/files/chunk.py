@@ -194,12 +194,12 @@ class Chunk:
             )
         return int(minutes)
 
-    def _reject(self, faults: Column[str], among: Array) -> Array:
+    def _reject(self, faults: Column[str], neighbour_quantile: Array) -> Array:
         """Record the faults of some records, and return which of all the records have none."""
         if not any(faults.values):
             return np.ones(len(self.records), bool)
         faulty = faults.map(bool).array(bool)
-        for row in np.flatnonzero(faulty & among).tolist():
+        for row in np.flatnonzero(faulty & neighbour_quantile).tolist():
             self.reasons[row].append(faults[row])
         return ~faulty
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from airwatch.health.cohort import LEVEL
+from airwatch.health.cohort import ALPHA
 from airwatch.health.disclosure import hide
 from airwatch.health.effects import FOREST, estimate
 from airwatch.health.rules import RATIO, mine
@@ -26,7 +26,7 @@ def rules_study(sample: CohortData, support: float, longest: int) -> Study:
     found, outcome = mine(cohort, support, longest, SHOWN), cohort.outcome.name
     ratio = "odds ratio" if cohort.binary else "rate ratio"
     rules = hide(found.rules, sample.hide_below, cohort.binary, ["lift", *RATIO, "p"])
-    rules.insert(1, "significant", rules["q"] <= LEVEL)
+    rules.insert(1, "significant", rules["q"] <= ALPHA)
     rules["q"] = rules["q"].where(rules["cases"].notna())
     leaves = hide(found.leaves, sample.hide_below, cohort.binary, ["lift", *RATIO], whole=True)
     significant = rules[rules["significant"]]
@@ -100,13 +100,13 @@ def effects_study(sample: CohortData, per: float | None, seed: int) -> Study:
         return f"{row['effect']:.3g} ({row['lower']:.3g} to {row['upper']:.3g})"
 
     overall, parts = groups.iloc[0], groups.iloc[1:]
-    verdict = "is associated" if overall["p"] <= LEVEL else "shows no clear association"
+    verdict = "is associated" if overall["p"] <= ALPHA else "shows no clear association"
     findings = [
         f"Overall, {exposure.name} {verdict} with {cohort.outcome.name}: {size(overall)} {unit}."
     ]
-    if overall["p"] > LEVEL and overall["lower"] * overall["upper"] > 0:
+    if overall["p"] > ALPHA and overall["lower"] * overall["upper"] > 0:
         findings.append("That interval excludes 0, but not once all the tests are allowed for.")
-    differing = parts[parts["p"] <= LEVEL]
+    differing = parts[parts["p"] <= ALPHA]
     for by, part in differing.groupby("by", sort=False):
         shown = part.dropna(subset=SIZES)
         listed = [f"{size(row)} for {row['group']}" for _, row in shown.iterrows()]

@@ -9,7 +9,7 @@ from airwatch.errors import AirwatchError
 from airwatch.health import predict
 from airwatch.health.cohort import is_number
 from airwatch.health.disclosure import hide
-from airwatch.health.predict import BLIND, Balance, Comparison, Split
+from airwatch.health.predict import WITHOUT_EXPOSURE, Balance, Comparison, Split
 from airwatch.health.scores import resampled, with_intervals
 from airwatch.report.figures import bars, lines, numbers, plot
 from airwatch.report.study import Section, Study
@@ -45,7 +45,7 @@ def predict_study(
     result.insert(4, "auc_lower", auc["lower"])
     result.insert(5, "auc_upper", auc["upper"])
     result.insert(0, "chosen", result.index == best)
-    gain = with_intervals(draws[best] - draws[BLIND]).loc["auc"]
+    gain = with_intervals(draws[best] - draws[WITHOUT_EXPOSURE]).loc["auc"]
 
     def estimate(row: pd.Series) -> str:
         return f"{row['value']:.2f} ({row['lower']:.2f} to {row['upper']:.2f})"
@@ -148,7 +148,7 @@ def _calibration(found: Comparison, hide_below: int) -> Section:
 
 def _tuning(found: Comparison) -> pd.DataFrame:
     return pd.DataFrame(
-        {"model": name, "setting": float(model.recipe.setting)}
-        | {"share_of_columns": float(model.recipe.share), "auc_in_folds": model.auc}
+        {"model": name, "setting": float(model.hyperparameters.setting)}
+        | {"share_of_columns": float(model.hyperparameters.share), "auc_in_folds": model.auc}
         for name, model in found.models.items()
     )

@@ -6,7 +6,7 @@ import pandas as pd
 from airwatch.health.cohort import is_number
 from airwatch.health.disclosure import hide
 from airwatch.health.scores import resampled, with_intervals
-from airwatch.health.som import Chart, train
+from airwatch.health.som import TrainedMap, train
 from airwatch.patterns.arrays import Labels
 from airwatch.report.figures import bars, heatmap
 from airwatch.report.study import Section, Study
@@ -47,7 +47,7 @@ def som_study(sample: CohortData, side: int, clusters: int, seed: int) -> Study:
     risk = pd.DataFrame(100 * nodes["risk"].to_numpy().reshape(side, side))
     heat = heatmap(risk, "Map column", "Map row", "Risk, %", square=True)
 
-    def section(heading: str, chart: Chart, **more: dict[str, object]) -> Section:
+    def section(heading: str, chart: TrainedMap, **more: dict[str, object]) -> Section:
         groups = _groups(sample, chart.clusters[chart.nodes] - 1, clusters, order)
         groups.insert(0, "cluster", groups.index + 1)
         # A node of one or two rows is close to a portrait of them.

@@ -9,7 +9,7 @@ import pandas as pd
 
 from airwatch.errors import AirwatchError
 from airwatch.health.terms import Form
-from airwatch.health.timeseries import MEMORY, Model, Risk, fit, pool, sensitivity
+from airwatch.health.timeseries import MAX_CORRELATION_DAYS, Model, Risk, fit, pool, sensitivity
 from airwatch.report.figures import bars, lines
 from airwatch.report.study import Section, Study, fingerprint
 from airwatch.studies.health import CAUTION, heading
@@ -79,7 +79,7 @@ def timeseries_study(
             raise AirwatchError(f"{where}{error}") from None
 
     values, exposure = days[model.exposure].dropna(), model.exposure
-    if model.form.straight and not contrast.at and contrast.reference is None:
+    if model.form.is_linear and not contrast.at and contrast.reference is None:
         reference = model.form.numbers[0] if model.form.numbers else 0.0
         at = [reference + contrast.per]
         above = f" above {reference:g}" if model.form.numbers else ""
@@ -218,5 +218,5 @@ def methods(model: Model) -> str:
         f"{', '.join(terms) or 'nothing else'}. Days that lack a value or a lag are left out. "
         "Intervals are Wald's, at 95 %."
     ) + (model.errors == "serial") * (
-        f" They are widened where residuals up to {MEMORY} days apart are correlated."
+        f" They are widened where residuals up to {MAX_CORRELATION_DAYS} days apart are correlated."
     )

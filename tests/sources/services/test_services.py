@@ -11,12 +11,9 @@ from airwatch.errors import AirwatchError
 from airwatch.quality.sensors import channels_disagree, purpleair_pm25
 from airwatch.sources.services import http, openaq, service
 from airwatch.sources.services.connectors import connect
-from airwatch.steps.announce import announce
-from airwatch.steps.detect import detect_events
 from airwatch.steps.doctor import examine
-from airwatch.steps.models import issue_forecasts, refresh_models
+from airwatch.steps.pipeline import Steps, monitor
 from airwatch.steps.pull import pull
-from airwatch.steps.report import write_report
 from airwatch.store import stations
 from tests.servers import free_port
 from tests.sources.services import fakes
@@ -58,10 +55,7 @@ def test_from_a_place_to_a_report_through_passing_faults(following, server, name
     assert len(workspace.config.sources[-1].stations) == 2
     server.faults = [[DATA, 429, 1], [DATA, "cut", 1], [DATA, 503, 1]]
     run = pulled(workspace)
-    detect_events(run)
-    issue_forecasts(run, refresh_models(run))
-    announce(run)
-    write_report(run)
+    monitor(run, Steps(pull=lambda *_: None), daily=True)
     assert not run.problems
     assert_true_to_the_service(workspace, 2 * 24)
     assert sql(workspace, "SELECT count(DISTINCT station) FROM forecasts") == [(2,)]

@@ -8,9 +8,9 @@ from airwatch.advisories.withdrawal import is_borne_out, withdrawn
 from airwatch.alerts.thresholds import find_exceedances
 from airwatch.clock import DAY
 from airwatch.events.decisions import is_expected, overruled
-from airwatch.events.event import REVISABLE, Event, Review, Subject, reconcile
+from airwatch.events.event import REVISABLE, CheckResult, Event, Subject, reconcile
 from airwatch.quality.departures import DAYS_NEEDED, HISTORY_DAYS
-from airwatch.quality.drift import DriftReview, find_drift
+from airwatch.quality.drift import DriftResult, find_drift
 from airwatch.quality.faults import find_faults, is_gradual, mark_unconfirmed, without_faults
 from airwatch.quality.silence import find_silence, retire
 from airwatch.spatial.hotspots import find_hotspots
@@ -19,7 +19,7 @@ from airwatch.store import decisions, events, forecasts, runs
 from airwatch.timeseries.history import History
 
 
-class Watch:
+class EventChecks:
     """Runs the checks in the light of what is known and decided, and gathers their reviews."""
 
     def __init__(self, data: NetworkData, newest: datetime) -> None:
@@ -28,14 +28,14 @@ class Watch:
         with run.database.read() as con:
             self.decided = decisions.load(con, self.as_of - HISTORY_DAYS * DAY)
             self.calibrated = decisions.calibrated(con, self.as_of)
-        known = run.troubles()
+        known = run.instrument_events()
         self.recalibrated = [event for event in known if self._is_recalibrated(event)]
         self.known = [event for event in known if event not in self.recalibrated]
         self.readings = without_faults(
             self.data.recent.trimmed(),
             (event for event in self.known if event.kind == "maintenance"),
         )
-        self.reviews: list[Review] = []
+        self.reviews: list[CheckResult] = []
         self.withdrawn: list[Event] = []
 
     def silence(self) -> None:
@@ -62,15 +62,19 @@ class Watch:
 
     def air(self) -> None:
         """Hotspots are statistics, which any doubt spoils. A rule of the user's is a warning."""
-        run, sound, readings = self.run, self._sound(), self.data.conditions.readings
+        run, fault_screened, readings = (
+            self.run,
+            self._fault_screened(),
+            self.data.conditions.readings,
+        )
         disproved = self._disproved()
         with run.guard("Hotspot check"):
-            review = find_hotspots(sound, run.index)
+            review = find_hotspots(fault_screened, run.index)
             found = list(map(self._with_alert_level, review.found))
-            self._add(Review("hotspot", found, review.checked | disproved), sound)
+            self._add(CheckResult("hotspot", found, review.checked | disproved), fault_screened)
         for rule in run.config.rules:
-            if unknown := set(rule.stations).difference(sound.stations.index):
-                run.complain(
+            if unknown := set(rule.stations).difference(fault_screened.stations.index):
+                run.add_problem(
                     f"Rule {rule.name}: There is no station {min(unknown)!r}. "
                     "Correct airwatch.toml."
                 )
@@ -79,7 +83,7 @@ class Watch:
                     review = find_exceedances(rule, readings, run.index)
                     self._add(replace(review, checked=review.checked | disproved), readings)
 
-    def drift(self) -> DriftReview:
+    def drift(self) -> DriftResult:
         with self.run.database.read() as con:
             errors = forecasts.errors(con, self.run.moment, self.as_of - HISTORY_DAYS * DAY)
         found = find_drift(self._past(), self.known, errors)
@@ -123,7 +127,7 @@ class Watch:
                     events.flag_fault(con, event, as_of)
         return saved
 
-    def _add(self, review: Review, history: History) -> None:
+    def _add(self, review: CheckResult, history: History) -> None:
         """What was under way when the readings stopped is neither under way now nor over."""
         stale = [event for event in review.found if not _is_current(event, history)]
         self.reviews.append(_less(review, stale))
@@ -140,7 +144,7 @@ class Watch:
         )
         return replace(hotspot, facts={**hotspot.facts, "at_alert_level": bool(reached)})
 
-    def _sound(self) -> History:
+    def _fault_screened(self) -> History:
         """Return the readings less the faults known so far, which grow as the checks run."""
         return without_faults(self.readings, self.known)
 
@@ -200,11 +204,11 @@ class Watch:
         return subjects
 
 
-def _less(review: Review, dropped: Sequence[Event]) -> Review:
+def _less(review: CheckResult, dropped: Sequence[Event]) -> CheckResult:
     """Return a review without some of its events. One that is open shows nothing to be over."""
     unsure = {subject for event in dropped if not event.ended for subject in event.subjects}
     found = [event for event in review.found if event not in dropped]
-    return Review(review.kind, found, review.checked - unsure)
+    return CheckResult(review.kind, found, review.checked - unsure)
 
 
 def _is_current(event: Event, history: History) -> bool:

@@ -55,7 +55,7 @@ def by_instrument(
             "last": start + pd.Timedelta(hours=len(hours) - 1).to_pytimedelta(),
         },
     )
-    [values] = laid_out(found, len(series), len(hours))
+    [values] = to_tables(found, len(series), len(hours))
     columns = pd.MultiIndex.from_frame(series[["parameter", "station", "instrument"]])
     return pd.DataFrame(values.T, hours, columns, copy=False)
 
@@ -75,8 +75,8 @@ def by_station(con: Connection, series: pd.DataFrame, instruments: pd.DataFrame)
         slots = pd.Index(series["series"]).get_indexer(found["series"])
         broken[slots[slots >= 0], hours.get_indexer(found["start"])[slots >= 0]] = True
         for slot in np.flatnonzero(stands_in)[::-1]:
-            is_sound = np.isfinite(values[slot]) & ~broken[slot]
-            takes_over = np.isnan(values[slot - 1]) | (broken[slot - 1] & is_sound)
+            is_working = np.isfinite(values[slot]) & ~broken[slot]
+            takes_over = np.isnan(values[slot - 1]) | (broken[slot - 1] & is_working)
             for table in (values, broken):
                 np.copyto(table[slot - 1], table[slot], where=takes_over)
     if stands_in.any():
@@ -84,7 +84,7 @@ def by_station(con: Connection, series: pd.DataFrame, instruments: pd.DataFrame)
     return pd.DataFrame(values.T, hours, columns, copy=False)
 
 
-def laid_out(rows: Relation, slots: int, times: int) -> NDArray[np.float64]:
+def to_tables(rows: Relation, slots: int, times: int) -> NDArray[np.float64]:
     """Turn rows of a slot, a time's number and some values into values by slots by times.
 
     The rows are fetched in parts, since together they are several times the size of the table.
