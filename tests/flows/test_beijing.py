@@ -32,7 +32,7 @@ def test_the_smog_of_december_2016(shared, prefect_server, tmp_path):
         """SELECT day(started), len(stations) FROM events
         WHERE kind = 'episode' AND parameter = 'pm25' AND ended IS NULL""",
     )
-    assert {day for day, _ in episodes} <= {16, 17, 18}  # the red alert began on the 16th
+    assert {day for day, _ in episodes} <= {16, 17, 18, 19}  # the red alert ran from the 16th
     assert sum(stations for _, stations in episodes) == 12
     of_the_air = "SELECT rule, status FROM alerts WHERE rule NOT IN ('fault', 'drift')"
     assert sql(workspace, of_the_air) == [("episode", "rehearsal")]

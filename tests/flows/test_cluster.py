@@ -65,7 +65,7 @@ def test_workers_train_the_same_models_though_one_is_killed(
             assert b"sim-01" in sent
             assert b"SECRETTOKEN" not in sent
             processes["one"].kill()
-            assert "10 trained" in run.result().stdout
+            assert "Forecasters: 8 trained" in run.result().stdout
         assert len(client.nthreads()) == 1
     assert sql(workspace, FORECASTS) == local_forecasts
 

@@ -6,4 +6,6 @@ from tests.support import wall_clock
 
 def run_flow(name, workspace, now):
     with wall_clock(now):
+        if name == "backfill":
+            return pipeline.backfill(None, None, workspace.root)
         return pipeline.run_flow(name, workspace.root)

@@ -183,7 +183,17 @@ def test_today_shows_breaches_mutes_and_a_failed_run(page, workspace):
     workspace = configure(workspace, rule)
     store(workspace, *(readings([24, 26] * 24, NOW - 2 * DAY, station=name) for name in "AB"))
     signed = ["--by", "QA", "--reason", "Annual service"]
-    command("-w", workspace.root, "mute", "B", "--to", (NOW + DAY).isoformat(), *signed)
+    command(
+        "-w",
+        workspace.root,
+        "mute",
+        "B",
+        "--from",
+        NOW.isoformat(),
+        "--to",
+        (NOW + DAY).isoformat(),
+        *signed,
+    )
     morning(workspace, NOW)
     with pytest.raises(ValueError), wall_clock(NOW), open_run("hourly", workspace.root):
         raise ValueError("a mistake")
