@@ -200,7 +200,7 @@ def _calendar(issues: pd.DatetimeIndex, country: str | None) -> dict[Feature, Ar
 @cache
 def _day_kinds(country: str | None) -> Callable[[object], tuple[float, float]]:
     """Return a function that says how far a date is a day of rest, and whether it is a holiday."""
-    known = country in holidays.list_supported_countries()
+    known = country and country in holidays.list_supported_countries()
     calendar = holidays.country_holidays(country) if country and known else holidays.HolidayBase()
 
     def kind(day: pd.Timestamp) -> tuple[float, float]:
