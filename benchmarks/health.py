@@ -15,7 +15,7 @@ from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from threadpoolctl import threadpool_limits
 
 from airwatch.health import effects, predict, rules, simulation, som, timeseries
-from airwatch.health.cohort import LEVEL, Cohort
+from airwatch.health.cohort import ALPHA, Cohort
 from airwatch.health.exposure import at_places
 from airwatch.health.terms import Form
 from benchmarks.common import DATA, peer, processor_seconds, race
@@ -52,8 +52,8 @@ def findings(rr: float, studies: int, **city: float) -> None:
                 "unadjusted": abs(days["cases"].corr(days["pm10"])) > 1.96 / len(days) ** 0.5,
                 "timeseries": not risk["lower"] <= 1 <= risk["upper"],
                 "with quasi errors": not quasi["lower"] <= 1 <= quasi["upper"],
-                "rules": (rules.mine(cohort, top=0).rules["q"] <= LEVEL).any(),
-                "effects": (effects.estimate(cohort).groups["p"] <= LEVEL).any(),
+                "rules": (rules.mine(cohort, top=0).rules["q"] <= ALPHA).any(),
+                "effects": (effects.estimate(cohort).groups["p"] <= ALPHA).any(),
                 "interval covers": risk["lower"] <= rr <= risk["upper"],
             }
         )
