@@ -24,10 +24,10 @@ def issue_advisories(data: NetworkData) -> list[Advisory]:
     run, moment = data.run, data.run.moment
     if moment.rehearsal:
         with run.database.write() as con:
-            events.forget_hindsight(con, moment.as_of)
+            events.delete_later_rehearsals(con, moment.as_of)
     with run.guard("Advisories"):
         with run.database.write() as con:
-            if events.is_overtaken(con, moment) or advisories.is_overtaken(con, moment):
+            if events.has_later_run(con, moment) or advisories.has_later_run(con, moment):
                 return []
             advisories.save_areas(con, data.areas)
             if data.newest:
@@ -82,7 +82,7 @@ def _transfer(
 
 
 def _record_episodes(con: Connection, data: NetworkData) -> None:
-    moment, conditions, since = data.run.moment, data.conditions, data.review_from(con)
+    moment, conditions, since = data.run.moment, data.conditions, data.event_window_start(con)
     recorded = events.load(con, moment, since - 2 * REVISABLE, ["episode"])
     retracted = withdrawn(recorded, conditions, decisions.load(con, since - 2 * REVISABLE))
     gone = {event.id for event in retracted}

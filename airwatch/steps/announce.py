@@ -15,7 +15,7 @@ from airwatch.clock import HOUR, day_start, local_day
 from airwatch.events.decisions import is_expected
 from airwatch.events.event import KINDS, OF_THE_AIR, REVISABLE, Event
 from airwatch.steps.composer import AlertComposer
-from airwatch.steps.detect import Findings
+from airwatch.steps.detect import Findings, detect_events
 from airwatch.steps.run import log
 from airwatch.store import advisories, decisions, events, outbox
 
@@ -27,6 +27,8 @@ def announce(findings: Findings, morning: bool = False) -> list[Message]:
     """
     log.info("Applying the alert rules")
     data = findings.data.current()
+    if data is not findings.data:  # the events were found in readings that have since changed
+        data = detect_events(data).data
     run, moment = data.run, data.run.moment
     since, now = moment.as_of - REVISABLE, data.newest or moment.as_of
     with run.database.write() as con:

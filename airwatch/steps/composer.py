@@ -48,7 +48,7 @@ class AlertComposer:
         # Stale messages are given up first, so that what still holds is said afresh.
         if not self.run.moment.rehearsal and outbox.expire(con, self.run.moment.as_of):
             self.run.add_problem(EXPIRED)
-            runs.keep_until_told(con, EXPIRED)
+            runs.save_unreported(con, EXPIRED)
 
     def tell_of_advisories(self) -> None:
         """Give each subscriber one message, on the areas whose advisory it has not heard."""

@@ -46,7 +46,7 @@ class NetworkData:
     delays: dict[str, float]
     setting: AlertContext
     version: str | None
-    deliveries: int  # that the run had stored by then
+    batches_stored: int  # by the run, when this was loaded
     reloaded: "NetworkData | None" = None
 
     @property
@@ -71,20 +71,23 @@ class NetworkData:
             If the run itself has stored readings since, or has ended.
         """
         run = self.run
-        if run.is_over or run.deliveries != self.deliveries:
-            cause = "an earlier run" if run.is_over else "before this run's last delivery"
-            raise StaleData(f"This data is from {cause}. Call load_data after storing readings.")
+        run.require_open()
+        if run.batches_stored != self.batches_stored:
+            raise StaleData(
+                "This data is from before this run's last delivery. "
+                "Call load_data after storing readings."
+            )
         if self.version is None:
             return self
         if self.reloaded is None:
             with run.database.read() as con:
-                if runs.changes_made(con) == self.version:
+                if runs.store_fingerprint(con) == self.version:
                     return self
             self.reloaded = load_data(run)
             return self.reloaded
         return self.reloaded.current()
 
-    def review_from(self, con: Connection) -> datetime:
+    def event_window_start(self, con: Connection) -> datetime:
         """Return the time from which events are recorded, and note it for the run's record."""
         run, as_of = self.run, self.run.moment.as_of
         began = runs.reviewed(con, run.moment) or (self.newest or as_of) - FIRST_REVIEWED
@@ -107,15 +110,15 @@ def load_data(run: Run, archive: Archive | None = None) -> NetworkData:
     """
     as_of = run.moment.as_of
     with run.database.read() as con:
-        version = None if archive else runs.changes_made(con)
+        version = None if archive else runs.store_fingerprint(con)
         delays = history.usual_delays(con, as_of)
     archive = archive or Archive(run.database, as_of)
     recent = archive.recent_history.earlier(as_of, RECENT_DAYS)
     with run.database.read() as con:
         areas = areas_of(con, recent)
-        setting = run.setting_from(con, recent.stations, max(delays.values(), default=0))
+        setting = run.alert_context(con, recent.stations, max(delays.values(), default=0))
     rehearsal = run.moment.rehearsal
     conditions = load_conditions(run.workspace, recent.trimmed(), areas, run.index, rehearsal)
     return NetworkData(
-        run, archive, recent, conditions, areas, delays, setting, version, run.deliveries
+        run, archive, recent, conditions, areas, delays, setting, version, run.batches_stored
     )

@@ -46,7 +46,7 @@ def detect_events(data: NetworkData) -> Findings:
         checker.silence()
     with run.guard("Fault check"):  # before hotspots, so that a stuck instrument makes none
         checker.faults()
-    checker.air()
+    checker.hotspots_and_rules()
     return Findings(data, checker.record())
 
 

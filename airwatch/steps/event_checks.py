@@ -60,7 +60,7 @@ class EventChecks:
         marked = [mark_unconfirmed(event, self.run.index, level) for event in standing]
         self._add(replace(review, found=marked), self.data.recent)
 
-    def air(self) -> None:
+    def hotspots_and_rules(self) -> None:
         """Hotspots are statistics, which any doubt spoils. A rule of the user's is a warning."""
         run, fault_screened, readings = (
             self.run,
@@ -98,9 +98,9 @@ class EventChecks:
         run, as_of, saved = self.run, self.as_of, list(self.withdrawn)
         conditions = self.data.conditions
         with run.database.write() as con:
-            if events.is_overtaken(con, run.moment):
+            if events.has_later_run(con, run.moment):
                 return []
-            since = self.data.review_from(con)
+            since = self.data.event_window_start(con)
             # A repeated check sees its own findings, and would judge a little differently.
             checks = ", ".join(review.kind for review in self.reviews)
             inputs = as_of, self.data.version, run.config

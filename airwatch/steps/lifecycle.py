@@ -68,7 +68,9 @@ def open_run(
             if watching:
                 stack.enter_context(_run_lock(workspace))
             workspace.prepare()
-            yield stack.enter_context(_recorded(start(), watching))
+            run = start()
+            stack.callback(setattr, run, "is_over", True)
+            yield stack.enter_context(_recorded(run, watching))
     except StoreError as error:
         if alarming:
             raise_alarm(start(), str(error))
@@ -104,7 +106,7 @@ def _run_lock(workspace: Workspace) -> Iterator[None]:
 def _recorded(run: Run, watching: bool) -> Iterator[Run]:
     if watching:
         with run.database.read() as con:
-            run.problems += runs.untold(con)
+            run.problems += runs.unreported_problems(con)
     try:
         yield run
     except Exception as error:
@@ -132,11 +134,11 @@ def _conclude(run: Run, status: str, watching: bool) -> None:
                 if alert.rule in each.rules and each.name not in spared:
                     wait = quiet_until(each.destination, run.moment.as_of, setting.timezone)
                     outbox.add(con, compose(run, setting, alert, each), each.name, run.moment, wait)
-        if watching:
-            runs.forget_untold(con)
-        runs.save(con, run.flow, run.moment, status, run.problems, run.reviewed)
+        if watching and not run.quiet:
+            runs.forget_unreported(con)
+        runs.save(con, run.flow, run.moment, status, run.problems, run.reviewed, run.quiet)
     if tell:
         deliver(run)
     if status == "failed" and watching:  # or the site would go on saying that all is well
         refresh_site(load_data(run), (run.flow, status))
-    run.end(setting)
+    run.set_title(setting)

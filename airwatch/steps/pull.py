@@ -36,6 +36,7 @@ def pull(
     validate: Validate = validation.validate,
 ) -> Counts:
     """Store a source's new deliveries, or with `start`, those of a past period."""
+    run.require_open()
     rehearsal = run.moment.rehearsal
     if rehearsal and isinstance(source, ServiceSource | UrlSource):
         run.add_summary("Pulled", f"{source.name}: a rehearsal does not ask live services")
@@ -95,7 +96,7 @@ def _store(
             problem = f"{what}: Many rows could not be read. See the view `quarantine`."
             run.add_problem(problem)
             if not (run.quiet or run.moment.rehearsal):
-                runs.keep_until_told(con, problem)
+                runs.save_unreported(con, problem)
 
     for number, delivery in enumerate(deliveries, 1):
         log.info("%s: reading %s (%d of %d)", source.name, delivery.name, number, len(deliveries))

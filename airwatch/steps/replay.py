@@ -38,7 +38,7 @@ def replay(
     zone, database = workspace.config.timezone, workspace.database
     count = (last - first).days + 1
     if not 0 < count <= LONGEST:
-        raise AirwatchError(f"A replay covers 1 to {LONGEST} days. Check --from and --to.")
+        raise AirwatchError(f"A replay covers 1 to {LONGEST} days. Check `start=` and `end=`.")
     days = (first + n * DAY for n in range(count))
     mornings = {floor_hour(datetime.combine(day, time(hour), ZoneInfo(zone)), zone) for day in days}
     midnight, end = day_start(first, zone), day_start(last + DAY, zone)

@@ -13,7 +13,7 @@ from duckdb import DuckDBPyConnection as Connection
 from airwatch.advisories.levels import CURRENT_HOURS
 from airwatch.alerts.message import AlertContext
 from airwatch.clock import DAY, HOUR, Moment, local_day
-from airwatch.errors import AirwatchError, StoreError
+from airwatch.errors import AirwatchError, StaleData, StoreError
 from airwatch.events.decisions import maintenance, overruled
 from airwatch.events.event import Event
 from airwatch.quality.faults import without_faults
@@ -66,19 +66,22 @@ class Run:
         self.problems: list[str] = []
         self.unreachable: dict[str, str] = {}  # a destination, recipient or message -> its problem
         self.reviewed: datetime | None = None
-        self.deliveries = 0  # that it has stored
+        self.batches_stored = 0
         self.title = ""  # of its summary, once it is over
+        self.is_over = False
 
-    @property
-    def is_over(self) -> bool:
-        return bool(self.title)
+    def require_open(self) -> None:
+        if self.is_over:
+            raise StaleData("This is from an earlier run. Call each task within its `open_run`.")
 
     @property
     def setting(self) -> AlertContext:
         with self.database.read() as con:
-            return self.setting_from(con, stations.load(con).set_index("station"))
+            return self.alert_context(con, stations.load(con).set_index("station"))
 
-    def setting_from(self, con: Connection, places: pd.DataFrame, delay: float = 0) -> AlertContext:
+    def alert_context(
+        self, con: Connection, places: pd.DataFrame, delay: float = 0
+    ) -> AlertContext:
         """`delay` is how many hours old the newest reading usually gets."""
         as_of, newest = self.moment.as_of, history.newest(con, self.moment.as_of)
         age = (as_of - (newest or as_of)) / HOUR
@@ -133,7 +136,7 @@ class Run:
             log.debug("%s failed", what, exc_info=True)
             self.add_problem(f"{what}: unexpected {type(error).__name__}: {error}")
 
-    def end(self, setting: AlertContext) -> None:
+    def set_title(self, setting: AlertContext) -> None:
         kind = " (dry run)" if self.dry else " (rehearsal)" if self.moment.rehearsal else ""
         when = f"{setting.time(self.moment.as_of)} {setting.timezone}"
         self.title = setting.subject(f"{self.flow} run as of {when}{kind}")

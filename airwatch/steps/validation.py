@@ -57,6 +57,7 @@ def store(
     then: Callable[[Connection, ImportResult], None] = lambda con, receipt: None,
 ) -> ImportResult:
     """Store a validated delivery, whole or not at all. Data loaded before it is then stale."""
+    run.require_open()
     receipt = run.ingest.store(validated.content, source, validated.name, credit, then)
-    run.deliveries += receipt.batch is not None
+    run.batches_stored += receipt.batch is not None
     return receipt

@@ -49,7 +49,7 @@ def latest(con: Connection, moment: Moment, by_hand: bool = False) -> dict[str, 
     return {row["area"]: _advisory(row) for row in rows}
 
 
-def is_overtaken(con: Connection, moment: Moment) -> bool:
+def has_later_run(con: Connection, moment: Moment) -> bool:
     """Return whether a live advisory of a later hour has already been issued."""
     query = "SELECT count(*) FROM store.advisories WHERE NOT rehearsal AND issued > ?"
     return not moment.rehearsal and bool(scalar(con, query, [moment.as_of]))

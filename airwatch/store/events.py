@@ -49,13 +49,13 @@ def save(con: Connection, events: Sequence[Event], moment: Moment) -> None:
     insert(con, "store.events", rows)
 
 
-def is_overtaken(con: Connection, moment: Moment) -> bool:
+def has_later_run(con: Connection, moment: Moment) -> bool:
     """Return whether a live run of a later hour has already been at the events."""
     query = "SELECT count(*) FROM store.events WHERE NOT rehearsal AND updated > ?"
     return not moment.rehearsal and bool(scalar(con, query, [moment.as_of]))
 
 
-def forget_hindsight(con: Connection, as_of: datetime) -> None:
+def delete_later_rehearsals(con: Connection, as_of: datetime) -> None:
     """Drop what rehearsals of a later time concluded about events that had begun by `as_of`."""
     hindsight = "FROM store.events WHERE rehearsal AND started <= $1 AND updated > $1"
     if not con.execute(f"{hindsight} LIMIT 1", [as_of]).fetchall():
@@ -76,7 +76,7 @@ def forget_hindsight(con: Connection, as_of: datetime) -> None:
 
 def forget_rehearsals(con: Connection, start: datetime, end: datetime) -> None:
     """Drop what earlier rehearsals recorded of a period, before it is lived through again."""
-    forget_hindsight(con, start)
+    delete_later_rehearsals(con, start)
     for table, time in (
         ("events", "updated"), ("outbox", "created"), ("forecasts", "issued"),
         ("models", "created"), ("runs", "as_of"), ("advisories", "issued"),

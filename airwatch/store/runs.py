@@ -19,10 +19,11 @@ def save(
     status: str,
     problems: list[str],
     reviewed: datetime | None,
+    quiet: bool = False,
 ) -> None:
     con.execute(
-        "INSERT OR REPLACE INTO store.runs VALUES (?, ?, ?, now(), ?, ?, ?)",
-        [flow, moment.as_of, moment.rehearsal, status, problems, reviewed],
+        "INSERT OR REPLACE INTO store.runs VALUES (?, ?, ?, now(), ?, ?, ?, ?)",
+        [flow, moment.as_of, moment.rehearsal, status, problems, reviewed, quiet],
     )
 
 
@@ -37,31 +38,32 @@ def reviewed(con: Connection, moment: Moment) -> datetime | None:
 
 
 def standing_problems(con: Connection, moment: Moment, but: str = "") -> set[str]:
-    """Return the problems of each flow's latest run, which the operators have been told of."""
+    """Return the problems of each flow's latest run of two weeks, which operators were told of."""
     latest = con.execute(
         """SELECT arg_max(problems, as_of) FROM store.runs
-        WHERE rehearsal = $rehearsal AND as_of <= $as_of AND flow NOT IN ('backfill', $but)
+        WHERE rehearsal = $rehearsal AND NOT quiet AND flow <> $but
+            AND as_of BETWEEN $as_of - INTERVAL 14 DAY AND $as_of
         GROUP BY flow""",
         vars(moment) | {"but": but},
     ).fetchall()
     return {problem for (problems,) in latest for problem in problems}
 
 
-def untold(con: Connection) -> list[str]:
+def unreported_problems(con: Connection) -> list[str]:
     """Return the problems that a run met, and did not live to report."""
     return list(json.loads(setting(con, UNTOLD) or "[]"))
 
 
-def keep_until_told(con: Connection, problem: str) -> None:
+def save_unreported(con: Connection, problem: str) -> None:
     """Store a problem that a repeated run would not meet again, with the write that causes it."""
-    save_setting(con, UNTOLD, json.dumps([*untold(con), problem]))
+    save_setting(con, UNTOLD, json.dumps([*unreported_problems(con), problem]))
 
 
-def forget_untold(con: Connection) -> None:
+def forget_unreported(con: Connection) -> None:
     con.execute("DELETE FROM store.settings WHERE key = ?", [UNTOLD])
 
 
-def changes_made(con: Connection) -> str:
+def store_fingerprint(con: Connection) -> str:
     """Return a text that changes whenever readings, stations or people's word on them do."""
     tables = ("batches", "decisions", "calibrations", "stations")
     return str([scalar(con, f"SELECT sum(hash(t)) FROM store.{table} t") for table in tables])

@@ -81,7 +81,7 @@ SELECT f.*, CASE statistic WHEN 'mean' THEN mean WHEN 'max_1h' THEN max_1h ELSE 
 FROM store.forecasts f LEFT JOIN store.daily USING (station, parameter, day);
 CREATE OR REPLACE VIEW regimes AS FROM store.regimes;
 CREATE OR REPLACE VIEW models AS SELECT * EXCLUDE (state) FROM store.models;
-CREATE OR REPLACE VIEW runs AS SELECT * EXCLUDE (reviewed) FROM store.runs;
+CREATE OR REPLACE VIEW runs AS SELECT * EXCLUDE (reviewed, quiet) FROM store.runs;
 
 CREATE OR REPLACE VIEW quarantine AS
 SELECT source, "row", reason, line, batch FROM store.quarantine;

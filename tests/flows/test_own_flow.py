@@ -74,3 +74,21 @@ def test_data_is_loaded_again_after_anothers_import_and_dies_with_its_run(worksp
         assert [each.level for each in alerts.issue_advisories.fn(data)] == [4]
     with pytest.raises(StaleData, match="an earlier run"):
         detect.detect_events.fn(data)
+    with pytest.raises(StaleData, match="an earlier run"):
+        ingest.pull.fn(run, run.config.sources[0])
+
+
+def test_a_fault_whose_readings_were_corrected_meanwhile_is_not_announced(workspace):
+    store(workspace, readings([9, 11] * 12 + [17] * 24))
+    with wall_clock(day(2)), open_run("own", workspace.root) as run:
+        findings = detect.detect_events.fn(ingest.load_data.fn(run))
+        assert [event.cause for event in findings.events] == ["stuck"]
+        store(workspace, readings([9, 11] * 24))
+        assert alerts.announce.fn(findings) == []
+
+
+def test_a_quiet_runs_problem_is_still_told_by_the_next(workspace):
+    for flow_name, quiet in (("own", True), ("hourly", False)):
+        with wall_clock(day(2)), open_run(flow_name, workspace.root, quiet=quiet) as run:
+            run.add_problem("The logger is down.")
+    assert sql(workspace, "SELECT subject FROM alerts") == [("city: The hourly run was degraded",)]

@@ -41,6 +41,8 @@ CREATE TABLE store.area_alerts (
 
 ALTER TABLE store.events ADD COLUMN area VARCHAR;
 ALTER TABLE store.outbox ADD COLUMN decided_by VARCHAR;  -- who approved or withheld a draft
+ALTER TABLE store.runs ADD COLUMN quiet BOOLEAN DEFAULT false;  -- it told nobody of its problems
+UPDATE store.runs SET quiet = true WHERE flow = 'backfill';
 -- A certainly broken instrument gives way to the station's next.
 ALTER TABLE store.flags ADD COLUMN broken BOOLEAN DEFAULT false;
 
