@@ -137,19 +137,19 @@ def camp_fire() -> None:
     print(f"The replay took {replay:.0f} s: {replay / daily:.1f} daily runs of {daily:.0f} s")
 
 
-def _winter(name: str, country: str, *yardstick: object) -> None:
+def _winter(name: str, country: str, period: tuple[str, str], *yardstick: object) -> None:
     with TemporaryDirectory() as scratch:
         workspace = real_workspace("beijing", Path(scratch), country)
-        seconds(workspace, "replay", "--from", WINTER[0], "--to", WINTER[1], "--every=hour")
-        report(name, workspace, score(workspace, *WINTER, *yardstick))
+        seconds(workspace, "replay", "--from", period[0], "--to", period[1], "--every=hour")
+        report(name, workspace, score(workspace, *period, *yardstick))
 
 
 def beijing() -> None:
-    _winter("Beijing's winter, US index", "US")
+    _winter("Beijing's winter, US index", "US", WINTER)
 
 
 def beijing_own_index() -> None:
-    _winter("Beijing's winter, China's index", "CN", china_category, 4)
+    _winter("Its December, China's index", "CN", ("2016-12-01", "2016-12-31"), china_category, 4)
 
 
 if __name__ == "__main__":
