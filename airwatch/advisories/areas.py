@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from airwatch.spatial.globe import EARTH_RADIUS_KM, distance_km, unit_vectors
+from airwatch.spatial.neighbours import TOWN_KM
 
-TOWN_KM = 15  # from an area's central station
 # The EEA and AURN give a station's surroundings as its area, and "urban" is no place.
 SURROUNDINGS = re.compile(r"(sub)?urban|rural([- ](regional|near ?city|remote))?|unknown", re.I)
 COLUMNS = ["area", "latitude", "longitude"]

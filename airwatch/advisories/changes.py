@@ -169,7 +169,8 @@ def _fall(
         if air.level < before and _was_wrong(conditions, standing, standing.measured, before):
             return replace(eased, reason="corrected")
         # One category down, waiting for the day's highest to return spares a rise soon after.
-        if 0 < levels[-1] <= air.level <= highest < before - (air.level < highest):
+        fall_needed = 1 if air.level == highest else 2
+        if 0 < levels[-1] <= air.level <= highest <= before - fall_needed:
             return eased
     reason = _why_it_lapses(conditions, standing)
     return replace(ending, reason=reason) if reason and not levels[-CURRENT_HOURS:].any() else None

@@ -1,6 +1,6 @@
 """What people have decided about a period of readings, and what follows for events."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -45,6 +45,12 @@ def overruled(decisions: Iterable[Decision], event: Event) -> Event | None:
             # An open event may have grown into the period since it was last seen.
             event = replace(event, cleared=(*event.cleared, (decision.started, decision.ended)))
     return event
+
+
+def less_cleared(decisions: Sequence[Decision], found: list[Event], now: datetime) -> list[Event]:
+    """Return newly found faults or drifts as far as nobody has cleared them."""
+    left = (overruled(decisions, replace(event, seen=now)) for event in found)
+    return [replace(event, seen=None) for event in left if event]
 
 
 def maintenance(decisions: Iterable[Decision]) -> list[Event]:

@@ -11,19 +11,18 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from airwatch.clock import day_start
-from airwatch.events.decisions import Decision, maintenance, overruled
+from airwatch.events.decisions import Decision, less_cleared, maintenance
 from airwatch.events.event import BROKEN, Event
 from airwatch.parameters import label
 from airwatch.quality import checks
 from airwatch.quality.checks import Series
 from airwatch.spatial.globe import distance_km
-from airwatch.spatial.neighbours import LOCAL_KM, nearest
+from airwatch.spatial.neighbours import LOCAL_KM, TOWN_KM, nearest
 from airwatch.standards import Index
 from airwatch.timeseries.history import History
 
 FULL_SCALE = 500  # µg/m³; the ranges of the usual particle analysers end here or above
 LONGEST_PLUME = 48  # hours at the ceiling, with no neighbour in bad air
-TOWN_KM = 15  # a plume that is at the ceiling shows at a station so near
 DAYS_LATE = 5  # that a daily value can be
 SETTLED_HOURS = 6  # of clean air at the neighbours, before they count against a high reading
 
@@ -59,14 +58,14 @@ def screen(history: History, index: Index, decisions: Sequence[Decision] = ()) -
         if not daily.empty:
             series = Series.of(history, parameter, daily)
             found = [*checks.slipped_units(series), *checks.flat_lines(series)]
-            found = _standing(found, decisions, history)
+            found = less_cleared(decisions, found, history.as_of)
             faults += found
             lost += found
         if not merged.empty:
             series, is_sensor = _by_instrument(history, parameter)
-            found = _standing(_hourly_faults(history, series, index), decisions, history)
-            instrument_priority = _station_hours(history, series, is_sensor, found)
-            hourly[parameter], at_ceiling[parameter], low_cost[parameter] = instrument_priority
+            found = less_cleared(decisions, _hourly_faults(history, series, index), history.as_of)
+            hours_and_masks = _station_hours(history, series, is_sensor, found)
+            hourly[parameter], at_ceiling[parameter], low_cost[parameter] = hours_and_masks
             faults += found
             alone = series.table.columns.drop_duplicates(keep=False)
             lost += [fault for fault in found if fault.station in alone]
@@ -88,7 +87,7 @@ def is_clean_nearby(history: History, index: Index, station: str, parameter: str
     if table is None or station not in table:
         return False
     nearby = _highest_nearby(table, history.stations, station)[-SETTLED_HOURS:]
-    return bool(np.fmax.reduce(nearby) < _threshold(index, parameter, index.alert_level))
+    return bool(np.fmax.reduce(nearby) < _alert_threshold(index, parameter))
 
 
 def _by_day_once_hours_stop(history: History) -> History:
@@ -152,7 +151,7 @@ def _stuck_or_at_ceiling(
     parameter, station, column = series.parameter, flat.station or "", _column(series, flat)
     rows = history.rows_between(series.table, flat.started, flat.ended or history.as_of)
     value, own = series.table.iloc[rows.start, column], others.iloc[: rows.start, column]
-    bad = _threshold(index, parameter, index.alert_level)
+    bad = _alert_threshold(index, parameter)
     full_scale = value >= max(FULL_SCALE, bad)
     if not (full_scale or value >= 4 * bad) or own.iloc[-72:].max() > 1.05 * value:
         return flat
@@ -186,16 +185,10 @@ def _highest_nearby(
     return np.asarray(np.fmax.reduce(table[others[~far]].to_numpy(float), axis=1, initial=np.nan))
 
 
-def _threshold(index: Index, parameter: str, level: int) -> float:
+def _alert_threshold(index: Index, parameter: str) -> float:
     if parameter not in index.pollutants:
         return np.inf
-    return index.episode_threshold(parameter, level)
-
-
-def _standing(faults: list[Event], decisions: Sequence[Decision], history: History) -> list[Event]:
-    """Return the faults as far as nobody has cleared them."""
-    left = (overruled(decisions, replace(fault, seen=history.as_of)) for fault in faults)
-    return [replace(fault, seen=None) for fault in left if fault]
+    return index.episode_threshold(parameter, index.alert_level)
 
 
 def _station_hours(

@@ -9,6 +9,7 @@ from airwatch.spatial.globe import distance_km, unit_vectors
 from airwatch.timeseries.averages import blocks, quantile
 
 NEIGHBOURS = 5
+TOWN_KM = 15  # from the centre of a town to its edge
 LOCAL_KM = 50  # beyond it, two stations share no source
 
 

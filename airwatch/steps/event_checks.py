@@ -7,7 +7,7 @@ from datetime import datetime
 from airwatch.advisories.withdrawal import is_borne_out, withdrawn
 from airwatch.alerts.thresholds import find_exceedances
 from airwatch.clock import DAY
-from airwatch.events.decisions import is_expected, overruled
+from airwatch.events.decisions import is_expected, less_cleared
 from airwatch.events.event import REVISABLE, CheckResult, Event, Subject, reconcile
 from airwatch.quality.departures import DAYS_NEEDED, HISTORY_DAYS
 from airwatch.quality.drift import DriftResult, find_drift
@@ -52,7 +52,7 @@ class EventChecks:
         # A voided period has no readings left to find its fault in.
         voided = (e for e in self.known if is_expected(self.decided, e, self.newest))
         review.checked.update(event.subject for event in voided)
-        standing = self._standing(review.found)
+        standing = less_cleared(self.decided, review.found, self.newest)
         earlier = (e for e in self.known if e.ended or e.kind != "fault")
         gone = {event.id for event in self.withdrawn}
         self.known = [event for event in earlier if event.id not in gone] + standing
@@ -87,7 +87,7 @@ class EventChecks:
         with self.run.database.read() as con:
             errors = forecasts.errors(con, self.run.moment, self.as_of - HISTORY_DAYS * DAY)
         found = find_drift(self._past(), self.known, errors)
-        review = replace(found, found=self._standing(found.found))
+        review = replace(found, found=less_cleared(self.decided, found.found, self.newest))
         cleared = {e.subject for e in found.found} - {e.subject for e in review.found}
         review.checked.update(cleared, (event.subject for event in self.recalibrated))
         self._add(review, self.data.recent)
@@ -167,11 +167,6 @@ class EventChecks:
         stations = [silence.station] if silence.station else places.index[places["measures"]]
         now = self.newest if silence.parameter else self.as_of
         return all(is_expected(self.decided, replace(silence, station=s), now) for s in stations)
-
-    def _standing(self, found: list[Event]) -> list[Event]:
-        """Return the faults or drifts as far as nobody has cleared them."""
-        left = (overruled(self.decided, replace(event, seen=self.newest)) for event in found)
-        return [replace(event, seen=None) for event in left if event]
 
     def _corrected(self, found: list[Event]) -> list[Event]:
         """Return, retracted, the recorded faults that revised readings no longer show."""
